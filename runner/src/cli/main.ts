@@ -1,0 +1,18 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { addDoctor } from './commands/doctor.ts';
+import { addInit } from './commands/init.ts';
+import { addReview } from './commands/review.ts';
+import { addReviewCheck } from './commands/review-check.ts';
+import { addRuns } from './commands/runs.ts';
+import { addTrace } from './commands/trace.ts';
+import { runProgram } from './program.ts';
+
+await runProgram(new Command('luffy').description('A pull-request reviewer that proves its findings.'), [
+  addReview,
+  addTrace,
+  addRuns,
+  addReviewCheck,
+  addInit,
+  addDoctor,
+]);

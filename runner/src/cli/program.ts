@@ -1,0 +1,50 @@
+import { type Command, CommanderError, InvalidArgumentError } from 'commander';
+import { createRedactor, EXIT, LuffyError, messageOf, plainText, secretsIn, version } from '../index.ts';
+
+/** Runs a command line with the one top-level catch. An action reports its result by setting `process.exitCode`. */
+export async function runProgram(program: Command, commands: ((program: Command) => void)[]): Promise<void> {
+  program.version(version()).exitOverride().showHelpAfterError('Add --help to see the usage.');
+  for (const add of commands) add(program);
+  // A reader such as `head` may close the pipe early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
+      return;
+    }
+    const expected = error instanceof LuffyError;
+    const detail = process.env.LUFFY_DEBUG && error instanceof Error ? error.stack : messageOf(error);
+    const advice = expected || process.env.LUFFY_DEBUG ? '' : ' (set LUFFY_DEBUG=1 for the stack trace)';
+    printProgress(`${program.name()}: ${detail}${advice}`);
+    process.exitCode = expected ? error.exitCode : EXIT.noAnswer;
+  }
+}
+
+/** Progress and errors go to stderr, free of secrets, terminal codes and workflow commands. */
+export function printProgress(text: string): void {
+  process.stderr.write(`${plainText(createRedactor(secretsIn(process.env))(text))}\n`);
+}
+
+/** Aborts on the first Ctrl-C, so that work can end in order. A second one ends the process at once. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.once(name, () => controller.abort(new LuffyError(`Interrupted by ${name}.`)));
+  }
+  return controller.signal;
+}
+
+export function positiveNumber(text: string): number {
+  const value = Number(text);
+  if (!(value > 0 && Number.isFinite(value))) throw new InvalidArgumentError('Give a number above 0.');
+  return value;
+}
+
+export function positiveInteger(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}

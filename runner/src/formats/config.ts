@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import { Severity } from './finding.ts';
+
+export const CONFIG_FILE = '.luffy.yml';
+export const ENGINES = ['agent', 'single', 'opencode', 'hermes', 'pr-agent'] as const;
+
+const count = z.number().int().positive();
+const oneOrMore = <T extends z.ZodType>(item: T) =>
+  z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
+
+const Step = z.preprocess(
+  (value) => (typeof value === 'string' ? { run: value } : value),
+  z.strictObject({ run: z.string().min(1), paths: oneOrMore(z.string().min(1)).optional() }),
+);
+export type Step = z.infer<typeof Step>;
+
+/** US dollars per million tokens. */
+export const Price = z.strictObject({
+  input: z.number().nonnegative(),
+  output: z.number().nonnegative(),
+  'cache-read': z.number().nonnegative().optional(),
+  'cache-write': z.number().nonnegative().optional(),
+});
+export type Price = z.infer<typeof Price>;
+
+// YAML 1.1 taught people that `off` and `false` are one value.
+const Exec = z.preprocess(
+  (value) => (typeof value === 'boolean' ? (value ? 'on' : 'off') : value),
+  z.enum(['auto', 'on', 'off']),
+);
+
+/** `.luffy.yml`. Flags, the environment and workflow inputs override it under the same names. */
+export const Settings = z.strictObject({
+  engine: z.enum(ENGINES).default('agent').describe('The engine that reviews.'),
+  model: z.string().min(1).default('anthropic/claude-opus-5').describe('The model id, as the endpoint names it.'),
+  exec: Exec.default('auto').describe('Whether the change is run. `on` runs forks too, and needs a sandbox.'),
+  'exec-allow': oneOrMore(z.enum(['fork', 'bot']))
+    .default([])
+    .describe('Lets `exec: auto` also run changes from a `fork` or a `bot`.'),
+  'fail-on': Severity.optional().describe('Fail when an open finding of this change is at least this severe.'),
+  ignore: oneOrMore(z.string().min(1)).default([]).describe('Globs of files that are listed but not reviewed.'),
+  setup: oneOrMore(Step).default([]).describe('Installs dependencies: once, on base, with network.'),
+  build: oneOrMore(Step).default([]).describe('Runs offline on each side, and after a suggested fix.'),
+  env: z
+    .record(z.string().regex(/^[A-Za-z_]\w*$/), z.coerce.string())
+    .default({})
+    .describe('Variables for every command in the sandbox.'),
+  'max-steps': count.default(30).describe('Model calls in one review.'),
+  'max-seconds': z.number().positive().max(86_400).default(900).describe('Time for one review, `setup` included.'),
+  'max-cost': z.number().positive().default(2).describe('US dollars for one review.'),
+  'max-tokens': count.default(1_500_000).describe('Tokens in one review; stands in when the price is unknown.'),
+  'max-output-tokens': count.default(8000).describe('Tokens in one reply.'),
+  'max-diff-bytes': count.default(120_000).describe('Diff in one context; a larger change is split.'),
+  'max-parts': count.default(8).describe('Parts that a large change may be split into.'),
+  'command-seconds': z.number().positive().max(86_400).default(60).describe('Time for one command.'),
+  'command-memory-mb': count.default(2048).describe('Resident memory for one command and its children.'),
+  prices: z
+    .record(z.string(), Price)
+    .default({})
+    .describe('By model id: `input`, `output`, `cache-read`, `cache-write`, in US dollars per million tokens.'),
+});
+export type Settings = z.infer<typeof Settings>;

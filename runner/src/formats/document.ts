@@ -1,0 +1,57 @@
+import { closest } from 'fastest-levenshtein';
+import { parse as parseYaml } from 'yaml';
+import * as z from 'zod';
+import { messageOf, UsageError } from '../system/errors.ts';
+import { decodeText } from '../system/text.ts';
+
+const MAX_DOCUMENT_BYTES = 1 << 20;
+
+/** Reads a YAML or JSON file that a person wrote. An empty file, like an empty key, means the defaults. */
+export function parseDocument<T extends z.ZodType>(content: Buffer | string, schema: T, name: string): z.infer<T> {
+  if (content.length > MAX_DOCUMENT_BYTES) throw new UsageError(`${name} is over 1 MB.`, 'Make it smaller.');
+  const text = decodeText(Buffer.from(content)) ?? '\0';
+  let value: unknown;
+  try {
+    if (text.includes('\0')) throw new Error('it is not text');
+    value = parseYaml(text.replace(/\r\n?/g, '\n'), (_, item) => item ?? undefined, { logLevel: 'error' });
+  } catch (error) {
+    const cause = messageOf(error).split('\n')[0]?.replace(/:$/, '');
+    throw new UsageError(`${name} cannot be read: ${cause}.`, 'Correct its syntax, and indent with spaces.');
+  }
+  return validate(value ?? {}, schema, name);
+}
+
+export function validate<T extends z.ZodType>(value: unknown, schema: T, name: string): z.infer<T> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  throw new UsageError(`${name}: ${describeIssues(result.error, schema)}.`, 'Correct it and run again.');
+}
+
+export function describeIssues(error: z.ZodError, schema: z.ZodType): string {
+  const describe = (issue: z.core.$ZodIssue): string[] => {
+    if (issue.code !== 'unrecognized_keys') return [[issue.path.join('.'), issue.message].filter(Boolean).join(': ')];
+    const known = keysAt(schema, issue.path);
+    return issue.keys.map((key) => {
+      const hint = known.length > 0 ? ` (the nearest valid one is "${closest(key.toLowerCase(), known)}")` : '';
+      return `unknown key "${[...issue.path, key].join('.')}"${hint}`;
+    });
+  };
+  return error.issues.flatMap(describe).slice(0, 8).join('; ');
+}
+
+type SchemaNode = z.core.JSONSchema.JSONSchema;
+
+function keysAt(schema: z.ZodType, path: PropertyKey[]): string[] {
+  const variants = (node: unknown): SchemaNode[] => {
+    if (!node || typeof node !== 'object') return [];
+    const { anyOf, oneOf } = node as SchemaNode;
+    return (anyOf ?? oneOf)?.flatMap(variants) ?? [node as SchemaNode];
+  };
+  let nodes = variants(z.toJSONSchema(schema, { unrepresentable: 'any' }));
+  for (const key of path) {
+    nodes = nodes.flatMap((node) =>
+      variants(node.properties?.[String(key)] ?? node.items ?? node.additionalProperties),
+    );
+  }
+  return nodes.flatMap((node) => Object.keys(node.properties ?? {}));
+}

@@ -1,0 +1,67 @@
+import * as z from 'zod';
+
+export const SEVERITIES = ['critical', 'high', 'medium', 'low'] as const;
+export const Severity = z.enum(SEVERITIES);
+export type Severity = z.infer<typeof Severity>;
+
+export const Side = z.enum(['head', 'base']);
+export type Side = z.infer<typeof Side>;
+
+export const Proof = z.enum(['reproduced', 'cited', 'located', 'preexisting', 'refuted', 'unverified']);
+export type Proof = z.infer<typeof Proof>;
+
+export const Repro = z.object({ command: z.string(), expect: z.string() });
+export type Repro = z.infer<typeof Repro>;
+
+/** What an engine says is wrong, before the runner has checked it. What an engine does not supply is absent. */
+export const Claim = z.object({
+  /** Names an earlier finding that this one restates. */
+  id: z.string().optional(),
+  path: z.string(),
+  line: z.number().int(),
+  end_line: z.number().int().optional(),
+  severity: Severity.nullable(),
+  title: z.string(),
+  body: z.string(),
+  trigger: z.string().optional(),
+  quote: z.string().optional(),
+  symbol: z.string().optional(),
+  repro: Repro.optional(),
+  suggestion: z.string().optional(),
+});
+export type Claim = z.infer<typeof Claim>;
+
+export const ReproRun = z.object({
+  /** `fails_differently` is a non-zero exit on base without head's error, as for code that base lacks. */
+  outcome: z.enum(['fails', 'passes', 'fails_differently', 'inconclusive']),
+  reason: z.string().optional(),
+  exit_code: z.number().nullable(),
+  output: z.string(),
+});
+export type ReproRun = z.infer<typeof ReproRun>;
+
+export const Finding = Claim.extend({
+  id: z.string(),
+  /** `base` when the quoted code was deleted; the lines are then base's. */
+  side: Side,
+  proof: Proof,
+  /** Why the proof is not stronger. */
+  proof_note: z.string().optional(),
+  runs: z.object({ head: ReproRun, base: ReproRun.optional(), fix: ReproRun.optional() }).optional(),
+  suggestion_status: z.enum(['tested', 'failed', 'untested']).optional(),
+  /** Why the suggestion must not be offered as a one-click fix. */
+  suggestion_problem: z.string().optional(),
+  /** The numbered lines around the place, for pages that show it without the repository. */
+  excerpt: z.object({ start_line: z.number(), text: z.string() }).optional(),
+  state: z.enum(['open', 'reopened', 'resolved', 'dismissed']),
+  /** The head commit on which it was first reported. */
+  first_seen: z.string().optional(),
+  /** The commit whose test files the repro first ran with, and a digest of them. */
+  repro_origin: z.object({ commit: z.string(), tests: z.string() }).optional(),
+  /** Known from an earlier review, so not to be announced again. */
+  carried: z.boolean().optional(),
+  /** `proven` when the stored repro passes; otherwise it is the model's word. */
+  resolution: z.object({ commit: z.string(), proven: z.boolean() }).optional(),
+  dismissal: z.object({ by: z.string(), reason: z.string() }).optional(),
+});
+export type Finding = z.infer<typeof Finding>;

@@ -1,0 +1,66 @@
+import type { Side } from '../formats/finding.ts';
+
+/** Where setup and both sides see the repository. One path, so that what setup installed finds each side's code. */
+export const MOUNT_PATH = '/workspace';
+export const HOME_PATH = '/home/luffy';
+
+/** A file written before the command, or removed when `content` is null. */
+export interface Edit {
+  path: string;
+  content: Buffer | null;
+}
+
+export interface Command {
+  /** `tool` output goes to the model, `proof` is judged by outcome, and `engine` is an outside engine's process. */
+  purpose: 'tool' | 'proof' | 'engine';
+  side: Side;
+  command: string;
+  /** For a proof: the text that a failure prints. */
+  expect?: string;
+  /** `build` runs again after edits. */
+  edits?: Edit[];
+  /** Defaults to the plan's limit. */
+  seconds?: number;
+  input?: string;
+  env?: Record<string, string>;
+  mounts?: { host: string; inside: string; writable?: boolean }[];
+  signal?: AbortSignal;
+}
+
+export interface CommandResult {
+  /** Null when the command was stopped. */
+  exit_code: number | null;
+  /** Standard output and error, interleaved. */
+  output: string;
+  stopped?: 'time' | 'memory' | 'cancelled';
+}
+
+export interface SandboxPlan {
+  setup: string[];
+  build: string[];
+  env: Record<string, string>;
+  commandSeconds: number;
+  memoryMb: number;
+  /** For `setup` and the first `build` of each side, together. */
+  prepareSeconds: number;
+  signal?: AbortSignal;
+}
+
+export interface TreeSource {
+  /** Makes the tracked files in `dir` those of `side`, and leaves other files alone. */
+  checkout(side: Side, dir: string): Promise<void>;
+}
+
+export interface SandboxSession {
+  /** Runs `setup` and `build`, and returns why they failed, or null. With neither it makes no tree yet. */
+  prepare(): Promise<string | null>;
+  /** Runs one command on a clean tree. */
+  run(command: Command): Promise<CommandResult>;
+  close(): Promise<void>;
+}
+
+export interface Sandbox {
+  /** Why nothing can run here, with the remedy, or null. */
+  probe(): Promise<string | null>;
+  open(trees: TreeSource, plan: SandboxPlan): SandboxSession;
+}

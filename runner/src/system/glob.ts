@@ -1,0 +1,13 @@
+import picomatch from 'picomatch';
+
+/** Matches as .gitignore does: a name with no slash at any depth, a folder with all that it holds. */
+export function globMatcher(globs: string[]): (path: string) => boolean {
+  const patterns = globs.flatMap((glob) => {
+    const trimmed = glob.replace(/\/+$/, '');
+    const anchored = trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;
+    return anchored === '' ? ['**'] : [anchored, `${anchored}/**`];
+  });
+  if (patterns.length === 0) return () => false;
+  const matches = picomatch(patterns, { dot: true, nonegate: true });
+  return (path) => matches(path);
+}

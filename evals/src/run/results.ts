@@ -1,0 +1,91 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { Review, toJson, UsageError, writeAtomically } from '@luffy/runner';
+import * as z from 'zod';
+import { readStored } from '../cases/files.ts';
+import { Case } from '../cases/format.ts';
+
+export const RESULTS_FILE = 'results.json';
+
+/** A case's labels, as they stood when it ran. */
+export const CaseLabels = z.object({
+  id: z.string(),
+  ...Case.pick({ title: true, verdict: true, defects: true, traps: true, tags: true, split: true }).shape,
+  /** A digest of all that the engine is given. Labels are not in it, so they can be corrected and the runs rescored. */
+  input: z.string(),
+});
+export type CaseLabels = z.infer<typeof CaseLabels>;
+
+export const RunError = z.object({
+  /**
+   * `failed`: the review failed or could not start. `stale`: the model would now be shown something else than was
+   * recorded. `unrecorded`: there is nothing to replay. `not-run`: the budget ran out, or the run was interrupted.
+   */
+  kind: z.enum(['failed', 'stale', 'unrecorded', 'not-run']),
+  message: z.string(),
+});
+export type RunError = z.infer<typeof RunError>;
+
+/** One trial of one case. With an `error` it has no answer, and a `review` beside it tells only what was spent. */
+export const Run = z.object({
+  case: z.string(),
+  /** From 1. */
+  trial: z.number().int().positive(),
+  /** Its `trace` is relative to the results file. In replay, `seconds` and `usage` are the recorded ones. */
+  review: Review.nullable(),
+  error: RunError.nullable(),
+  /** About this machine, such as that recorded proofs stood for want of a sandbox. Not part of a comparison. */
+  notices: z.array(z.string()),
+});
+export type Run = z.infer<typeof Run>;
+
+/** One reviewer: an engine, a model and prompts. It has a run for every case and trial, in that order. */
+export const Arm = z.object({
+  engine: z.string(),
+  /** In replay, the models of the recordings, joined by commas. */
+  model: z.string(),
+  /** The text of every prompt file, by name. */
+  prompts: z.record(z.string(), z.string()),
+  runs: z.array(Run),
+});
+export type Arm = z.infer<typeof Arm>;
+
+/** `results.json`: raw runs. Scores are derived from them on each reading, and never stored. */
+export const Results = z.object({
+  schema_version: z.literal(1),
+  mode: z.enum(['replay', 'live']),
+  trials: z.number().int().positive(),
+  /** Set on a part of a suite that is still to be merged. `suite` is a digest of the whole selection. */
+  shard: z.object({ index: z.number().int(), count: z.number().int(), suite: z.string() }).optional(),
+  /** Sorted by id. */
+  cases: z.array(CaseLabels),
+  /** One for each `--model`. */
+  arms: z.array(Arm).min(1),
+});
+export type Results = z.infer<typeof Results>;
+
+/** Reads a results file, or the one in a run's folder. */
+export function readResults(path: string): Results {
+  const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, RESULTS_FILE) : path;
+  const results = readStored(file, Results, 'Give the results.json that `luffy-eval run` wrote.');
+  const expected = results.cases.flatMap(({ id }) => trialsOf(results.trials).map((trial) => `${id} trial ${trial}`));
+  for (const arm of results.arms) {
+    const found = new Set(
+      arm.runs.filter((run) => run.review ?? run.error).map((run) => `${run.case} trial ${run.trial}`),
+    );
+    const missing = expected.find((name) => !found.has(name));
+    if (missing || arm.runs.length !== expected.length) {
+      const fault = missing ? `lacks the run of ${missing}` : 'has runs that belong to no case';
+      throw new UsageError(`${file} ${fault}.`, 'Run the suite again.');
+    }
+  }
+  return results;
+}
+
+export function writeResults(file: string, results: Results): void {
+  writeAtomically(file, toJson(results));
+}
+
+export function trialsOf(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index + 1);
+}

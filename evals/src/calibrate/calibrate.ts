@@ -1,0 +1,144 @@
+import jStat from 'jstat';
+import { type Judge, JudgeError, type Match, matchFindings, THRESHOLD } from '../match/index.ts';
+import { mean, sum } from '../score/statistics.ts';
+import type { Bench, BenchReview } from './bench.ts';
+
+export interface Tally {
+  true_positives: number;
+  false_positives: number;
+  false_negatives: number;
+  precision: number;
+  recall: number;
+  f1: number;
+}
+
+export interface Calibration {
+  schema_version: 1;
+  /** Cohen's, on whether each reviewer found each defect. Null when both sides always say the same one thing. */
+  kappa: number | null;
+  /** Spearman's, of the reviewers by F1. */
+  rank_correlation: number | null;
+  /** With each repository matched at the threshold that is best on the others. Null for a judge or one repository. */
+  kappa_leave_one_repository_out: number | null;
+  kappa_by_repository: Record<string, number | null>;
+  decisions: { total: number; both_found: number; only_ours: number; only_published: number };
+  matcher: string;
+  published_judge: string;
+  pull_requests: number;
+  skipped_reviews: number;
+  judge_errors: string[];
+  /** Best first, by the published F1. */
+  reviewers: { name: string; ours: Tally; published: Tally }[];
+}
+
+type Matched = BenchReview & { matches: Match[] };
+type Decision = { ours: boolean; published: boolean };
+
+const THRESHOLDS = Array.from({ length: 31 }, (_, step) => (10 + step) / 100);
+
+export async function calibrate(bench: Bench, judge?: { model: string; judge: Judge }): Promise<Calibration> {
+  const { matched, errors } = await matchAll(bench.reviews, THRESHOLD, judge?.judge);
+  const decisions = decisionsOf(matched);
+  const count = (ours: boolean, published: boolean): number =>
+    decisions.filter((decision) => decision.ours === ours && decision.published === published).length;
+  const reviewers = [...new Set(matched.map(({ reviewer }) => reviewer))]
+    .map((name) => ({ name, ...talliesOf(matched.filter(({ reviewer }) => reviewer === name)) }))
+    .sort((left, right) => right.published.f1 - left.published.f1);
+  const repositories = [...new Set(matched.map(({ repository }) => repository))];
+  const f1s = (side: 'ours' | 'published'): number[] => reviewers.map((reviewer) => reviewer[side].f1);
+  return {
+    schema_version: 1,
+    kappa: kappaOf(decisions),
+    rank_correlation: finiteOrNull(
+      reviewers.length > 1 ? jStat.spearmancoeff(f1s('ours'), f1s('published')) : Number.NaN,
+    ),
+    kappa_leave_one_repository_out:
+      judge || repositories.length < 2 ? null : await leaveOneOut(bench.reviews, repositories),
+    kappa_by_repository: Object.fromEntries(
+      repositories.map((name) => [name, kappaOf(decisionsOf(matched.filter(({ repository }) => repository === name)))]),
+    ),
+    decisions: {
+      total: decisions.length,
+      both_found: count(true, true),
+      only_ours: count(true, false),
+      only_published: count(false, true),
+    },
+    matcher: judge?.model ?? 'offline',
+    published_judge: bench.judge,
+    pull_requests: bench.pullRequests,
+    skipped_reviews: bench.skipped,
+    judge_errors: errors,
+    reviewers,
+  };
+}
+
+async function matchAll(
+  reviews: BenchReview[],
+  threshold: number,
+  judge?: Judge,
+): Promise<{ matched: Matched[]; errors: string[] }> {
+  const matched: Matched[] = [];
+  const errors: string[] = [];
+  for (const review of reviews) {
+    try {
+      const matches = await matchFindings(review.findings, { defects: review.defects, traps: [] }, judge, threshold);
+      matched.push({ ...review, matches });
+    } catch (error) {
+      if (!(error instanceof JudgeError)) throw error;
+      errors.push(error.message);
+    }
+  }
+  return { matched, errors };
+}
+
+async function leaveOneOut(reviews: BenchReview[], repositories: string[]): Promise<number | null> {
+  const trials: Matched[][] = [];
+  for (const threshold of THRESHOLDS) trials.push((await matchAll(reviews, threshold)).matched);
+  const heldOut = repositories.flatMap((name) => {
+    const kappas = trials.map(
+      (matched) => kappaOf(decisionsOf(matched.filter(({ repository }) => repository !== name))) ?? 0,
+    );
+    return trials[kappas.indexOf(Math.max(...kappas))]?.filter(({ repository }) => repository === name) ?? [];
+  });
+  return kappaOf(decisionsOf(heldOut));
+}
+
+function decisionsOf(reviews: Matched[]): Decision[] {
+  return reviews.flatMap(({ found, matches }) =>
+    found.map((published, defect) => ({
+      published,
+      ours: matches.some(({ kind, label }) => kind === 'matched' && label === defect),
+    })),
+  );
+}
+
+export function kappaOf(decisions: Decision[]): number | null {
+  const share = (holds: (decision: Decision) => boolean): number => mean(decisions.map((each) => Number(holds(each))));
+  const [ours, published] = [share((each) => each.ours), share((each) => each.published)];
+  const chance = ours * published + (1 - ours) * (1 - published);
+  return finiteOrNull((share((each) => each.ours === each.published) - chance) / (1 - chance));
+}
+
+/** The published judgements are totalled as they stand, where one finding may match two defects. */
+function talliesOf(reviews: Matched[]): { ours: Tally; published: Tally } {
+  const decisions = decisionsOf(reviews);
+  const tally = (side: keyof Decision, wrong: number): Tally => {
+    const right = decisions.filter((decision) => decision[side]).length;
+    return {
+      true_positives: right,
+      false_positives: wrong,
+      false_negatives: decisions.length - right,
+      precision: right / (right + wrong) || 0,
+      recall: right / decisions.length || 0,
+      f1: (2 * right) / (right + wrong + decisions.length) || 0,
+    };
+  };
+  return {
+    ours: tally('ours', reviews.flatMap(({ matches }) => matches).filter(({ kind }) => kind === 'none').length),
+    published: tally('published', sum(reviews.map(({ falsePositives }) => falsePositives))),
+  };
+}
+
+function finiteOrNull(value: number): number | null {
+  return Number.isFinite(value) ? value : null;
+}

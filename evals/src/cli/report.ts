@@ -1,0 +1,108 @@
+import { join } from 'node:path';
+import { EXIT, formatCost, plural, type Transport, validate, writeAtomically } from '@luffy/runner';
+import { positiveNumber, printProgress } from '@luffy/runner/cli';
+import { type Command, Option } from 'commander';
+import { compare, evaluate, type GateOptions, readThresholds, Thresholds } from '../gate/index.ts';
+import { createJudge } from '../match/index.ts';
+import { FORMATS, type Format, renderReport } from '../report/index.ts';
+import type { Results } from '../run/results.ts';
+
+export interface JudgeFlags {
+  judge?: string;
+  judgeMaxCost?: number;
+  /** For the judge, in place of the environment's. */
+  transport?: Transport;
+}
+
+export interface ReportOptions extends JudgeFlags, Pick<GateOptions, 'method' | 'baselineModel' | 'common'> {
+  format?: Format;
+  matches?: boolean;
+  /** The file of thresholds. */
+  gate?: string;
+}
+
+const FILES = { 'report.md': 'md', 'report.json': 'json', 'report.html': 'html', 'junit.xml': 'junit' } as const;
+const EXIT_CODES = { pass: EXIT.done, regression: EXIT.gateFailed, inconclusive: EXIT.noAnswer };
+/** report.md has to fit in a comment. */
+const COMMENT_CHARS = 60_000;
+const JUDGE_BUDGET_USD = 5;
+
+const THRESHOLD_FLAGS = Object.entries(Thresholds.omit({ schema_version: true }).shape).map(([key, field]) => {
+  const isLevel = key === 'must-find';
+  const usual = field.safeParse(undefined).data;
+  const help = `${field.description}${usual === undefined ? '' : ` (default: ${usual})`}`;
+  const option = new Option(`--${key} <${isLevel ? 'severity' : 'number'}>`, help);
+  return {
+    key,
+    option: isLevel ? option : option.argParser((text) => (text.trim() && Number(text) >= 0 ? Number(text) : text)),
+  };
+});
+
+export function addJudgeOptions(command: Command): Command {
+  return command
+    .option('--judge <model>', 'Match findings to labels with this model, cached, in place of the offline matcher.')
+    .option('--judge-max-cost <usd>', 'The most that the judge may spend.', positiveNumber, JUDGE_BUDGET_USD);
+}
+
+export function addReportOptions(command: Command): Command {
+  addJudgeOptions(command)
+    .addOption(new Option('--format <format>', 'What to print.').choices(FORMATS).default('table'))
+    .option('--matches', 'List every finding beside its label, and every miss.')
+    .addOption(
+      new Option('--method <method>', 'By default exact for two replays of one engine, else paired.').choices([
+        'exact',
+        'paired',
+      ]),
+    )
+    .option('--baseline-model <model>', 'The model to compare with, when the baseline has several.')
+    .option('--gate <file>', 'Thresholds, under the names of the flags below.');
+  for (const { option } of THRESHOLD_FLAGS) command.addOption(option);
+  return command;
+}
+
+/** Call it before a run too, so that a mistake in them costs nothing. */
+export function thresholdsOf(options: ReportOptions): Thresholds {
+  const given = new Map<string, unknown>(Object.entries(options));
+  const flags = THRESHOLD_FLAGS.map(({ key, option }) => [key, given.get(option.attributeName())]);
+  const file = options.gate === undefined ? {} : readThresholds(options.gate);
+  return validate(
+    { ...file, ...Object.fromEntries(flags.filter(([, value]) => value !== undefined)) },
+    Thresholds,
+    'A threshold flag',
+  );
+}
+
+/** Runs `work` with the judge, if one was asked for, and says what it spent. */
+export async function withJudge<T>(flags: JudgeFlags, work: (judge: GateOptions['judge']) => Promise<T>): Promise<T> {
+  const { judge: model, judgeMaxCost: maxCostUsd = JUDGE_BUDGET_USD, transport } = flags;
+  if (model === undefined) return work(undefined);
+  const { judge, usage } = createJudge({ model, maxCostUsd, transport });
+  const result = await work({ model, judge });
+  const spent = usage();
+  printProgress(
+    spent ? `Judge: ${plural(spent.calls, 'call')}, cost ${formatCost(spent.cost_usd)}.` : 'Judge: no new calls.',
+  );
+  return result;
+}
+
+/** Scores, compares, prints and writes every format to `outDir`. The exit code is the same in each format. */
+export async function report(
+  candidate: Results,
+  baseline: Results | undefined,
+  options: ReportOptions,
+  outDir?: string,
+): Promise<number> {
+  const { format = 'table', matches, method, baselineModel, common } = options;
+  const thresholds = thresholdsOf(options);
+  const scored = await withJudge(options, (judge) => {
+    const gate = { thresholds, judge, method, baselineModel, common };
+    return baseline ? compare(baseline, candidate, gate) : evaluate(candidate, gate);
+  });
+  process.stdout.write(renderReport(scored, format, { matches, width: process.stdout.columns || undefined }));
+  if (outDir !== undefined) {
+    for (const [name, kind] of Object.entries(FILES)) {
+      writeAtomically(join(outDir, name), renderReport(scored, kind, { matches, maxChars: COMMENT_CHARS }));
+    }
+  }
+  return EXIT_CODES[scored.outcome];
+}

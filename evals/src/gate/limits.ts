@@ -1,0 +1,75 @@
+import { formatCost, plural, SEVERITIES } from '@luffy/runner';
+import type { CaseLabels } from '../run/results.ts';
+import { answered, byCase, type Check, hasFound, type Outcome, percent, type ScoredArm } from '../score/index.ts';
+import type { Thresholds } from './thresholds.ts';
+
+export function worstOf(checks: { outcome: Outcome }[]): Outcome {
+  const order = ['regression', 'inconclusive'] as const;
+  return order.find((outcome) => checks.some((check) => check.outcome === outcome)) ?? 'pass';
+}
+
+export function listOf(items: string[], most = 8): string {
+  return items.slice(0, most).join(', ') + (items.length > most ? ` and ${items.length - most} more` : '');
+}
+
+/** Some failed reviews are tolerated, at their worst score. A run that was not made or not judged never is. */
+export function checkErrors({ runs, errors }: ScoredArm, thresholds: Thresholds, name = 'errors'): Check {
+  const kinds = runs.flatMap(({ error }) => error?.kind ?? []);
+  const tolerated = kinds.every((kind) => kind === 'failed') && errors / runs.length <= thresholds['max-error-rate'];
+  const counts = [...new Set(kinds)].map((kind) => `${kinds.filter((other) => other === kind).length} ${kind}`);
+  const detail = `${errors} of ${plural(runs.length, 'run')} gave no answer${errors > 0 ? ` (${counts.join(', ')})` : ''}.`;
+  return { name, outcome: tolerated && errors < runs.length ? 'pass' : 'inconclusive', detail };
+}
+
+/** The thresholds that need no baseline. They judge the runs that answered, since an error proves no miss. */
+export function checkLimits(arm: ScoredArm, cases: CaseLabels[], thresholds: Thresholds): Check[] {
+  return [
+    checkMustFind(arm, cases, thresholds),
+    checkRecall(arm, cases, thresholds),
+    checkPrice(arm, thresholds),
+  ].flatMap((check) => check ?? []);
+}
+
+function checkMustFind(arm: ScoredArm, cases: CaseLabels[], thresholds: Thresholds): Check | undefined {
+  const level = thresholds['must-find'];
+  const severe = level ? SEVERITIES.slice(0, SEVERITIES.indexOf(level) + 1) : [];
+  const defects = byCase(cases, answered(arm.runs)).flatMap(({ labels, runs }) =>
+    labels.defects.flatMap(({ must_find, severity, path, line }, index) => {
+      if (!must_find && !severe.includes(severity)) return [];
+      const found = runs.filter((run) => hasFound(run, index)).length;
+      return { name: `${labels.id} ${path}:${line} (found in ${found} of ${runs.length})`, rate: found / runs.length };
+    }),
+  );
+  if (defects.length === 0) return undefined;
+  const name = 'must-find';
+  const missed = defects.filter(({ rate }) => rate < thresholds['must-find-rate']).map((defect) => defect.name);
+  const unknown = defects.filter(({ rate }) => Number.isNaN(rate)).map((defect) => defect.name);
+  if (missed.length > 0) return { name, outcome: 'regression', detail: `Missed: ${listOf(missed)}.` };
+  if (unknown.length > 0) return { name, outcome: 'inconclusive', detail: `No answer for ${listOf(unknown)}.` };
+  return { name, outcome: 'pass', detail: `${plural(defects.length, 'defect')} found.` };
+}
+
+function checkRecall(arm: ScoredArm, cases: CaseLabels[], { 'min-recall': least }: Thresholds): Check | undefined {
+  if (least === undefined) return undefined;
+  const name = 'min-recall';
+  const { value, numerator, denominator } = arm.metrics.recall;
+  if (value === null) return { name, outcome: 'inconclusive', detail: 'No case has a defect.' };
+  const unanswered = byCase(cases, arm.runs).flatMap(({ labels, runs }) =>
+    runs.flatMap((run) => (run.error ? labels.defects : [])),
+  );
+  const reaches = (extra: number): boolean => ((numerator ?? 0) + extra) / denominator >= least;
+  const shortfall = reaches(unanswered.length) ? 'inconclusive' : 'regression';
+  return {
+    name,
+    outcome: reaches(0) ? 'pass' : shortfall,
+    detail: `Recall is ${percent(value)}; the least is ${percent(least)}.`,
+  };
+}
+
+function checkPrice({ metrics }: ScoredArm, { 'max-cost-per-review': most }: Thresholds): Check | undefined {
+  if (most === undefined) return undefined;
+  const { value } = metrics.cost;
+  const detail = `The cost of a review is ${formatCost(value)}; the most is ${formatCost(most)}.`;
+  if (value === null) return { name: 'max-cost-per-review', outcome: 'inconclusive', detail };
+  return { name: 'max-cost-per-review', outcome: value > most ? 'regression' : 'pass', detail };
+}

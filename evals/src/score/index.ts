@@ -1,0 +1,3 @@
+export { answered, byCase, scoreArm } from './arm.ts';
+export * from './format.ts';
+export * from './metrics.ts';

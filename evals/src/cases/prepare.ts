@@ -1,0 +1,98 @@
+import { join, resolve } from 'node:path';
+import {
+  decodeText,
+  type FindingState,
+  messageOf,
+  openWorkspace,
+  type ReviewJob,
+  sha256,
+  splitLines,
+  tryGit,
+  UsageError,
+} from '@luffy/runner';
+import { githubUrls, tokenFrom } from '@luffy/runner/hosts/github';
+import { commitFixture } from './fixture.ts';
+import { CASE_FILE } from './format.ts';
+import { CASE_REMEDY, type LoadedCase, placesOf } from './load.ts';
+
+/** All that the engine gets from a case. No label is in it. */
+export type CaseJob = Pick<ReviewJob, 'source' | 'change' | 'memory' | 'prior'>;
+
+export interface PreparedCase {
+  case: LoadedCase;
+  job: CaseJob;
+  /** A digest of `job` that is the same on every machine. */
+  input: string;
+  /** Why its repository cannot be reached from here. */
+  unreachable?: string;
+}
+
+type ReadHead = (path: string) => Promise<Buffer | null>;
+
+/** Makes or finds the case's commits, using the folder `scratch`, and checks the labels against head. */
+export async function prepareCase(item: LoadedCase, scratch: string, env: NodeJS.ProcessEnv): Promise<PreparedCase> {
+  const prepared = (source: ReviewJob['source'], prior?: FindingState): PreparedCase => {
+    const change = { title: item.title, description: item.description, origin: 'branch' as const };
+    const memory = item.memory && { text: item.memory.map((note) => `- ${note.text}\n`).join(''), notes: item.memory };
+    const input = sha256(JSON.stringify([source.base, source.head, change, item.memory, item.prior_review?.findings]));
+    return { case: item, job: { source, change, memory, prior }, input: input.slice(0, 16) };
+  };
+
+  if ('fixture' in item.source) {
+    const { base, prior, head } = await commitFixture(item, item.source, scratch);
+    await checkLabels(item, async (path) => {
+      const { exitCode, stdout } = await tryGit(['cat-file', 'blob', `${head}:${path}`], { cwd: scratch });
+      return exitCode === 0 ? stdout : null;
+    });
+    return prepared({ kind: 'local', dir: scratch, base, head }, prior ? priorState(item, base, prior) : undefined);
+  }
+
+  const source = gitSource({ ...item.source, from: item.dir }, env);
+  const workspace = await openWorkspace(source, {}).catch(messageOf);
+  if (typeof workspace === 'string') return { ...prepared(source), unreachable: workspace };
+  try {
+    await checkLabels(item, (path) => workspace.read('head', path));
+  } finally {
+    await workspace.close();
+  }
+  return prepared(source);
+}
+
+/** A case may name any host, so the token goes only to the GitHub server that it belongs to. */
+export function gitSource(
+  { git, base, head, from = '.' }: { git: string; base: string; head: string; from?: string },
+  env: NodeJS.ProcessEnv,
+): ReviewJob['source'] {
+  if (!/^([a-z+]+:\/\/|[\w.-]+@[\w.-]+:)/i.test(git)) return { kind: 'local', dir: resolve(from, git), base, head };
+  const token = git.startsWith(`${githubUrls(env).server}/`) ? tokenFrom(env) : undefined;
+  return { kind: 'remote', url: git, token, base, head };
+}
+
+async function checkLabels(item: LoadedCase, read: ReadHead): Promise<void> {
+  const lengths = new Map<string, number | null>();
+  for (const { field, path, line } of placesOf(item)) {
+    if (!lengths.has(path)) {
+      const content = await read(path);
+      // A finding about an empty or binary file stands on line 1.
+      lengths.set(path, content && Math.max(1, splitLines(decodeText(content) ?? '').length));
+    }
+    const length = lengths.get(path);
+    if (length && line <= length) continue;
+    const problem = length ? `line: ${path} ends at line ${length} on head` : `path: there is no ${path} on head`;
+    throw new UsageError(`${join(item.dir, CASE_FILE)}: ${field}.${problem}.`, CASE_REMEDY);
+  }
+}
+
+function priorState(item: LoadedCase, base: string, head: string): FindingState {
+  const findings = (item.prior_review?.findings ?? []).map((finding) => ({
+    ...finding,
+    id: sha256(`${finding.path}\n${finding.title}`).slice(0, 8),
+    side: 'head' as const,
+    proof: finding.repro ? ('reproduced' as const) : ('cited' as const),
+    state: 'open' as const,
+    first_seen: head,
+    repro_origin: finding.repro && { commit: head, tests: '' },
+  }));
+  const assessment = { summary: '', confidence: null, score: null, effort: null };
+  return { schema_version: 1, findings, reviewed: { head, base, executed: true, assessment } };
+}

@@ -1,0 +1,28 @@
+import { EXIT, plainText, plural, toJson, UsageError } from '@luffy/runner';
+import { type Command, Option } from 'commander';
+import { withBench } from '../../run/bench.ts';
+import { probeCase } from '../../run/probe.ts';
+import { addSuiteOptions, benchOptionsOf, casesOf, type SuiteOptions } from '../suite-options.ts';
+
+export function addProbe(program: Command): void {
+  const command = program.command('probe').description("Check that each defect's probe fails on head and not on base.");
+  addSuiteOptions(command)
+    .addOption(new Option('--format <name>', 'what to print').choices(['table', 'json']).default('table'))
+    .action(async (options: SuiteOptions & { format: string }) => {
+      const cases = casesOf(options);
+      const byCase = await withBench(cases, benchOptionsOf(options), (bench) =>
+        bench.map('Probing', bench.cases, (prepared) => probeCase(prepared, bench)),
+      );
+      const probes = byCase.flat();
+      if (probes.length === 0) throw new UsageError('None of these cases has a probe.', 'Add "probe" to a defect.');
+      const faults = probes.filter(({ outcome }) => outcome !== 'holds');
+      const unprobed = cases.flatMap(({ defects }) => defects).length - probes.length;
+      const lines = [
+        ...faults.map((probe) => `${probe.case}, defects.${probe.defect}: ${probe.outcome}: ${probe.detail}`),
+        `${probes.length - faults.length} of ${plural(probes.length, 'probe')} hold; ${plural(unprobed, 'defect')} without one.`,
+      ];
+      process.stdout.write(options.format === 'json' ? toJson({ probes }) : `${plainText(lines.join('\n'))}\n`);
+      if (faults.some(({ outcome }) => outcome === 'wrong')) process.exitCode = EXIT.gateFailed;
+      else if (faults.length > 0) process.exitCode = EXIT.noAnswer;
+    });
+}

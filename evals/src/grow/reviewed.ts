@@ -1,0 +1,42 @@
+import { statSync } from 'node:fs';
+import { messageOf, readTrace, UsageError } from '@luffy/runner';
+import { createGitHub, gitUrl, parsePull, parseRepo, readPull, tokenFrom } from '@luffy/runner/hosts/github';
+import type { ReviewedChange } from './promote.ts';
+
+export interface ReviewedOptions {
+  env: NodeJS.ProcessEnv;
+  /** The repository that holds the commits, in place of the pull request's. */
+  repo?: string;
+  warn(line: string): void;
+}
+
+/** Reads a trace folder or a pull request. A trace is only a copy of the state, so its pull request is asked first. */
+export async function readReviewed(target: string, options: ReviewedOptions): Promise<ReviewedChange> {
+  const { env, repo, warn } = options;
+  if (!statSync(target, { throwIfNoEntry: false })) {
+    if (/^https?:|#\d+$/.test(target)) return fromPull(target, options);
+    throw new UsageError(`${target} does not exist.`, "Give a trace folder, a pull request's URL or OWNER/REPO#N.");
+  }
+  const { change, state, review } = readTrace(target);
+  if (change.url) {
+    const latest = tokenFrom(env) ? await fromPull(change.url, options).catch(messageOf) : 'GITHUB_TOKEN is not set.';
+    if (typeof latest !== 'string') return latest;
+    warn(`The trace's own findings are used, without later fixes and dismissals: ${latest}`);
+  }
+  if (review.status === 'failed' || !review.base || !review.head) {
+    throw new UsageError(`The review in ${target} failed.`, 'Promote one that finished.');
+  }
+  const remote = change.url && change.repository ? gitUrl(env, parseRepo(change.repository)) : '.';
+  return { change, state, repository: repo ?? remote, base: review.base, head: review.head };
+}
+
+async function fromPull(target: string, { env, repo }: ReviewedOptions): Promise<ReviewedChange> {
+  const github = createGitHub(env);
+  const pull = parsePull(target, env);
+  const { change, base, head } = await readPull(github, pull);
+  const state = undefined as never as import('@luffy/runner').FindingState; // PENDING
+  if (!state) throw new UsageError(`${change.url} has no review by Luffy.`, 'Review it first, or promote a trace.');
+  // After a merge, the base branch's tip holds the change itself.
+  const reviewed = state.reviewed ?? { base, head };
+  return { change, state, repository: repo ?? gitUrl(env, pull), base: reviewed.base, head: reviewed.head };
+}

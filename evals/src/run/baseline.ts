@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '@luffy/runner';
+import { type CaseLabels, type Results, type Run, readResults, writeResults } from './results.ts';
+
+export const BASELINE_FILE = 'baseline.json';
+export const GATE_FILE = 'gate.yml';
+
+/** The suite's file of that name, if it has one. */
+export function suiteFile(suiteDir: string, name: string): string | undefined {
+  return existsSync(join(suiteDir, name)) ? join(suiteDir, name) : undefined;
+}
+
+/** Runs that say nothing about the reviewer. */
+export function unanswered({ arms }: Results): Run[] {
+  return arms.flatMap(({ runs }) => runs.filter(({ error }) => error && error.kind !== 'failed'));
+}
+
+/** Today's labels, wherever a case still gives the engine what it gave it then. */
+export function relabel(results: Results, labels: CaseLabels[]): Results {
+  const current = new Map(labels.map((item) => [`${item.id} ${item.input}`, item]));
+  return { ...results, cases: results.cases.map((item) => current.get(`${item.id} ${item.input}`) ?? item) };
+}
+
+export function keepCases(results: Results, keep: (id: string) => boolean): Results {
+  const arms = results.arms.map((arm) => ({ ...arm, runs: arm.runs.filter((run) => keep(run.case)) }));
+  return { ...results, cases: results.cases.filter(({ id }) => keep(id)), arms };
+}
+
+export function committedBaseline(suiteDir: string, engine: string): Results | undefined {
+  const file = suiteFile(suiteDir, BASELINE_FILE);
+  const baseline = file === undefined ? undefined : readResults(file);
+  return baseline?.arms[0]?.engine === engine ? baseline : undefined;
+}
+
+/** Leaves out what depends on the machine, so that the file changes only when a review does. */
+export function writeBaseline(file: string, results: Results): void {
+  const portable = (run: Run): Run => ({ ...run, notices: [], review: run.review && { ...run.review, trace: '' } });
+  writeResults(file, { ...results, arms: results.arms.map((arm) => ({ ...arm, runs: arm.runs.map(portable) })) });
+}
+
+/** One engine's replay must not replace another's baseline by accident. */
+export function baselineToUpdate(suiteDir: string, engine: string): string {
+  const file = join(suiteDir, BASELINE_FILE);
+  const other = existsSync(file) ? engineIn(file) : undefined;
+  if (other === undefined || other === engine) return file;
+  throw new UsageError(`${file} is the baseline of the ${other} engine.`, `Name the file to write with --baseline.`);
+}
+
+function engineIn(file: string): string | undefined {
+  try {
+    return readResults(file).arms[0]?.engine;
+  } catch {
+    // A merge conflict in it is a reason to rewrite it.
+    return undefined;
+  }
+}

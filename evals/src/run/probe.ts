@@ -1,0 +1,67 @@
+import {
+  CONFIG_FILE,
+  type CommandResult,
+  clip,
+  openWorkspace,
+  parseDocument,
+  planFor,
+  Settings,
+  type Side,
+} from '@luffy/runner';
+import type { Probe } from '../cases/format.ts';
+import type { PreparedCase } from '../cases/prepare.ts';
+import type { Bench } from './bench.ts';
+import { outcomeOf } from './sandbox-tape.ts';
+
+export interface ProbeResult {
+  case: string;
+  /** The index of the defect. */
+  defect: number;
+  /** `wrong`: the label is not borne out. `not-run`: this machine cannot tell. */
+  outcome: 'holds' | 'wrong' | 'not-run';
+  detail: string;
+}
+
+/** Checks that each probe of a case fails on head, and not in that way on base. */
+export async function probeCase({ case: item, job, unreachable }: PreparedCase, bench: Bench): Promise<ProbeResult[]> {
+  const probes = item.defects.flatMap(({ probe }, defect) => (probe ? [{ probe, defect }] : []));
+  const notRun = (detail: string): ProbeResult[] =>
+    probes.map(({ defect }) => ({ case: item.id, defect, outcome: 'not-run', detail }));
+  if (probes.length === 0) return [];
+  bench.signal.throwIfAborted();
+  const obstacle = unreachable ?? (await bench.toolchain(item.requires));
+  if (obstacle) return notRun(obstacle);
+
+  const workspace = await openWorkspace(job.source, { signal: bench.signal });
+  try {
+    const settings = parseDocument(
+      (await workspace.read('base', CONFIG_FILE)) ?? '',
+      Settings,
+      `${item.id}: ${CONFIG_FILE}`,
+    );
+    const session = bench.sandbox.open(workspace, planFor(settings, null, bench.signal));
+    try {
+      const problem = await session.prepare();
+      if (problem) return notRun(problem);
+      const results: ProbeResult[] = [];
+      for (const { probe, defect } of probes) {
+        const run = (side: Side): Promise<CommandResult> => session.run({ purpose: 'proof', side, ...probe });
+        results.push({ case: item.id, defect, ...judge(probe, await run('head'), await run('base')) });
+      }
+      bench.signal.throwIfAborted();
+      return results;
+    } finally {
+      await session.close();
+    }
+  } finally {
+    await workspace.close();
+  }
+}
+
+function judge({ expect }: Probe, head: CommandResult, base: CommandResult): Pick<ProbeResult, 'outcome' | 'detail'> {
+  const [onHead, onBase] = [outcomeOf(head, expect), outcomeOf(base, expect)];
+  const detail = `on head it ${onHead}; on base it ${onBase}`;
+  if (onHead === 'failed' && onBase !== 'failed' && !base.stopped) return { outcome: 'holds', detail };
+  const lastLine = (onHead === 'failed' ? base : head).output.trim().split('\n').at(-1);
+  return { outcome: 'wrong', detail: lastLine ? `${detail} (${clip(lastLine, 200)})` : detail };
+}

@@ -1,0 +1,25 @@
+// Replays one golden case through the real runner and sandbox, and prints its review. It needs no key.
+import { join, resolve } from 'node:path';
+import { EXIT, packageRoot, plainText, readTrace } from '@luffy/runner';
+import { interruption, printProgress } from '@luffy/runner/cli';
+import { loadCase } from '../evals/src/cases/load.ts';
+import { OUT_FOLDER, SUITE_FOLDER } from '../evals/src/cli/suite-options.ts';
+import { withBench } from '../evals/src/run/bench.ts';
+import { replay } from '../evals/src/run/replay.ts';
+import { readPrompts } from '../evals/src/run/reviewer.ts';
+
+const outDir = resolve(OUT_FOLDER, 'demo');
+const item = loadCase(join(packageRoot(), SUITE_FOLDER, 'odoo-surrogatepass'));
+const { arms } = await withBench([item], { concurrency: 1, signal: interruption() }, (bench) =>
+  replay(bench, { engine: 'agent', settings: {}, prompts: readPrompts(undefined) }, { outDir }),
+);
+const run = arms[0]?.runs[0];
+if (run?.review && !run.error) {
+  const trace = readTrace(join(outDir, run.review.trace));
+  process.stdout.write(`${plainText(trace.file('review.md') ?? '')}\nTrace: ${trace.dir}\n`);
+  const proofs = run.notices.length > 0 ? run.notices.join(' ') : 'Its proofs ran again on this machine.';
+  printProgress(`This is a replay: the model's turns are recorded, and nothing was spent. ${proofs}`);
+} else {
+  printProgress(`The demo did not replay. ${run?.error?.message}`);
+  process.exitCode = EXIT.noAnswer;
+}

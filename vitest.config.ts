@@ -10,6 +10,7 @@ const KINDS = ['workflow', 'engines', 'slow'];
 export default defineConfig({
   test: {
     maxWorkers: '100%',
+    globalSetup: 'testing/global-setup.ts',
     projects: [
       project('unit', ['{runner,evals,testing}/**/*.test.ts'], 2, ['**/node_modules/**', ...KINDS.map(named)]),
       ...KINDS.map((kind) => project(kind, [named(kind)], 10, ['**/node_modules/**'])),

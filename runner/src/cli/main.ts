@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { addDoctor } from './commands/doctor.ts';
+import { addEngine } from './commands/engine.ts';
 import { addInit } from './commands/init.ts';
 import { addReview } from './commands/review.ts';
 import { addReviewCheck } from './commands/review-check.ts';
@@ -14,5 +15,6 @@ await runProgram(new Command('luffy').description('A pull-request reviewer that 
   addRuns,
   addReviewCheck,
   addInit,
+  addEngine,
   addDoctor,
 ]);

@@ -1,0 +1,20 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { EXIT, plainText } from '../../index.ts';
+import { interruption } from '../program.ts';
+
+export function addDoctor(program: Command): void {
+  program
+    .command('doctor')
+    .description('check the key, endpoint, git, configuration and sandbox, and say how to mend them')
+    .option('--repo <dir>', 'the repository to check, as it is in the working tree', '.')
+    .action(async ({ repo }: { repo: string }) => {
+      const { diagnose } = await import('../diagnose.ts');
+      for await (const { state, subject, detail } of diagnose(resolve(repo), process.env, interruption())) {
+        process.stdout.write(
+          `${state.padEnd(5)} ${subject.padEnd(14)} ${plainText(detail).replaceAll('\n', `\n${' '.repeat(21)}`)}\n`,
+        );
+        if (state === 'FAIL') process.exitCode = EXIT.badInput;
+      }
+    });
+}

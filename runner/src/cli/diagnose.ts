@@ -1,0 +1,116 @@
+import * as core from '../index.ts';
+
+export interface Diagnosis {
+  state: 'ok' | 'warn' | 'FAIL';
+  subject: string;
+  detail: string;
+}
+
+/** Each toolchain, with the files that show that a repository needs it. */
+const TOOLCHAINS = [
+  { command: 'node --version', needs: ['package.json'] },
+  { command: 'python3 --version', needs: ['pyproject.toml', 'setup.py', 'requirements.txt'] },
+  { command: 'go version', needs: ['go.mod'] },
+  { command: 'cargo --version', needs: ['Cargo.toml'] },
+  { command: 'java -version', needs: ['pom.xml', 'build.gradle', 'build.gradle.kts'] },
+  { command: 'ruby --version', needs: ['Gemfile'] },
+];
+const ENDPOINT_SECONDS = 60;
+
+export async function* diagnose(dir: string, env: NodeJS.ProcessEnv, signal: AbortSignal): AsyncIterable<Diagnosis> {
+  const redact = core.createRedactor(core.secretsIn(env));
+  const check = (subject: string, work: () => Promise<string>): Promise<Diagnosis> =>
+    work().then(
+      (detail) => ({ state: 'ok', subject, detail }),
+      (error) => ({ state: 'FAIL', subject, detail: redact(core.messageOf(error)) }),
+    );
+  let workspace: core.Workspace | undefined;
+  let settings = core.Settings.parse({});
+  try {
+    yield await check('git', gitVersion);
+    yield await check('configuration', async () => {
+      // The working tree stands in for base, so that a configuration can be tried before it is merged.
+      const hasCommit =
+        (await core.tryGit(['rev-parse', '--verify', 'HEAD'], { cwd: dir, userConfig: true })).exitCode === 0;
+      workspace = await core.openWorkspace({ kind: 'local', dir, base: hasCommit ? 'HEAD' : undefined }, { signal });
+      const file = await workspace.read('head', core.CONFIG_FILE);
+      settings = core.parseDocument(file ?? '', core.Settings, core.CONFIG_FILE);
+      return file ? `${core.CONFIG_FILE} is valid` : `no ${core.CONFIG_FILE}, so the defaults apply`;
+    });
+    const key = await check('key', async () =>
+      core.endpointFromEnv(env).apiKey ? 'set' : 'none, and none is needed on this machine',
+    );
+    yield key;
+    if (key.state === 'ok') yield await check('endpoint', () => askModel(env, settings, signal));
+
+    const problem = await core.bubblewrap().probe();
+    if (problem) yield { state: settings.exec === 'off' ? 'warn' : 'FAIL', subject: 'sandbox', detail: problem };
+    else {
+      const trees = (await core.supportsOverlay())
+        ? 'overlays'
+        : 'restored copies (bubblewrap 0.11 brings the faster overlays)';
+      yield { state: 'ok', subject: 'sandbox', detail: `bubblewrap, with ${trees}` };
+      if (workspace) yield* insideSandbox(workspace, settings, signal);
+    }
+  } finally {
+    await workspace?.close();
+  }
+}
+
+async function gitVersion(): Promise<string> {
+  const version = (await core.tryGit(['--version'])).stdout.toString().trim();
+  const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+  if (major * 100 + minor < 236)
+    throw new core.UsageError(`Found ${version || 'no git'}.`, 'Install git 2.36 or later.');
+  return version;
+}
+
+/** Only a real call shows that the key, the credit and the model id are all good. It costs a few tokens. */
+async function askModel(env: NodeJS.ProcessEnv, settings: core.Settings, interrupted: AbortSignal): Promise<string> {
+  const model = env.LUFFY_MODEL || settings.model;
+  const transport = core.transportFromEnv(env);
+  const timeout = AbortSignal.timeout(ENDPOINT_SECONDS * 1000);
+  const request = { model, messages: [{ role: 'user', content: core.loadPrompts().say('ping') }], max_tokens: 16 };
+  await transport
+    .complete(request, { signal: AbortSignal.any([timeout, interrupted]), conversation: 'doctor' })
+    .catch((error) => {
+      throw timeout.aborted
+        ? new core.LuffyError(`No answer in ${ENDPOINT_SECONDS} s.`, 'Check LUFFY_BASE_URL.')
+        : error;
+    });
+  const price = settings.prices[model] ?? (await transport.describe(model)).price ?? core.builtInPrice(model);
+  const cost = price
+    ? `$${price.input} in and $${price.output} out per million tokens`
+    : 'an unknown price, so max-tokens is the cap';
+  return `${model} answers, at ${cost}`;
+}
+
+async function* insideSandbox(
+  workspace: core.Workspace,
+  settings: core.Settings,
+  signal: AbortSignal,
+): AsyncIterable<Diagnosis> {
+  const trees: core.TreeSource = { checkout: (_, dir) => workspace.checkout('head', dir) };
+  const plan = core.planFor(settings, null, signal);
+  const bare = core.bubblewrap().open(trees, { ...plan, setup: [], build: [] });
+  const prepared = core.bubblewrap().open(trees, plan);
+  try {
+    const paths = (await workspace.list('head')).map(({ path }) => path);
+    for (const { command, needs } of TOOLCHAINS) {
+      const { exit_code, output } = await bare.run({ purpose: 'tool', side: 'head', command });
+      const subject = command.split(' ')[0] as string;
+      const needer = paths.find(core.globMatcher(needs));
+      const remedy = `${needer} needs it, but it does not run in the sandbox. Install it and put it on PATH.`;
+      if (exit_code === 0) yield { state: 'ok', subject, detail: output.split('\n')[0] ?? '' };
+      else if (needer) yield { state: 'warn', subject, detail: remedy };
+    }
+    const failure = await prepared.prepare();
+    const steps =
+      [...plan.setup, ...plan.build].join('; ') ||
+      `none; if tests need dependencies, add "setup" to ${core.CONFIG_FILE}`;
+    const detail = failure ? `${failure}\nCorrect it in ${core.CONFIG_FILE}; until then reviews are read-only.` : steps;
+    yield { state: failure ? 'FAIL' : 'ok', subject: 'setup, build', detail };
+  } finally {
+    await Promise.all([bare.close(), prepared.close()]);
+  }
+}

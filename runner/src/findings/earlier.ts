@@ -1,0 +1,57 @@
+import type { Finding, ReproRun } from '../formats/finding.ts';
+import type { SandboxSession } from '../sandbox/types.ts';
+import type { ChangedFile } from '../workspace/changes.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { locate } from './locate.ts';
+import { asRun, type Lab, runOnce, runRepro } from './repro.ts';
+import { originalTests } from './test-files.ts';
+
+/** Moves a finding of an earlier review to where its code now is. One whose code is gone has no `excerpt`. */
+export async function relocate(workspace: Workspace, finding: Finding, changes: ChangedFile[]): Promise<Finding> {
+  const stillThere = finding.side === 'base' || (await workspace.entry('head', finding.path));
+  const renamed = changes.find(({ status, oldPath }) => status === 'renamed' && oldPath === finding.path)?.path;
+  const path = stillThere ? finding.path : (renamed ?? finding.path);
+  const arrivals = stillThere || renamed || !finding.quote ? [] : changes.filter((file) => file.status !== 'deleted');
+  const carried = { ...finding, path, carried: true };
+  for (const candidate of [path, ...arrivals.slice(0, 100).map((file) => file.path)]) {
+    const place = await locate(workspace, { ...finding, path: candidate });
+    if (place?.side !== finding.side) continue;
+    const span = (finding.end_line ?? finding.line) - finding.line;
+    const fits = (place.end_line ?? place.line) - place.line === span;
+    return { ...carried, ...place, ...(!fits && { suggestion: undefined, suggestion_status: undefined }) };
+  }
+  return { ...carried, excerpt: undefined, suggestion: undefined, suggestion_status: undefined };
+}
+
+/** Runs a stored repro on head with the test files that it first ran with, so that skipping a test resolves nothing. */
+export async function rerunRepro(lab: Lab, finding: Finding): Promise<ReproRun> {
+  const { repro, path } = finding;
+  const edits = repro ? await originalTests(lab.workspace, finding) : null;
+  if (!repro || !edits) {
+    const reason = repro ? 'the test files that it first ran with are gone' : 'the finding has no repro';
+    return { outcome: 'inconclusive', reason, exit_code: null, output: '' };
+  }
+  const trial = { repro, side: 'head' as const, path, edits };
+  // One run is enough to see that a fixed defect has not come back.
+  const glance = finding.state === 'resolved' ? await runOnce(lab, trial) : undefined;
+  return asRun(glance && glance.outcome !== 'fails' ? glance : await runRepro(lab, trial));
+}
+
+/** Lets each stored repro speak before the model does. Afterwards `runs.head` is this head's, or absent. */
+export async function revisit(
+  workspace: Workspace,
+  sandbox: SandboxSession | null,
+  finding: Finding,
+): Promise<Finding> {
+  if (finding.state === 'dismissed') return finding;
+  // Only a repro that has been seen to fail can show a fix by passing.
+  const hasFailed = finding.repro && (finding.proof === 'reproduced' || finding.proof === 'preexisting');
+  if (!hasFailed || !sandbox) return { ...finding, runs: undefined };
+  const head = await rerunRepro({ workspace, sandbox }, finding);
+  const rerun = { ...finding, runs: { base: finding.runs?.base, head }, proof_note: undefined };
+  if (finding.state === 'resolved')
+    return head.outcome === 'fails' ? { ...rerun, state: 'reopened', resolution: undefined } : finding;
+  if (head.outcome === 'passes')
+    return { ...rerun, state: 'resolved', resolution: { commit: workspace.head, proven: true } };
+  return head.outcome === 'fails' ? rerun : { ...rerun, proof_note: `Its repro is now inconclusive: ${head.reason}.` };
+}

@@ -1,0 +1,77 @@
+import type { Finding } from '../formats/finding.ts';
+import { sha256 } from '../system/text.ts';
+import { findTwin } from './identity.ts';
+import { idOf } from './prove.ts';
+import { blocks, byImportance, isOpen, isShown } from './verdict.ts';
+
+/** Joins the findings of a change's parts. Only another part can have found the same thing; the stronger report wins. */
+export function mergeParts(parts: Finding[][]): Finding[] {
+  const merged: Finding[] = [];
+  for (const part of parts) {
+    const others = merged.filter(isShown);
+    for (const finding of part) {
+      const repeat = merged.find(
+        ({ path, line, title }) => path === finding.path && line === finding.line && title === finding.title,
+      );
+      const twin = repeat ?? (isShown(finding) ? findTwin(others, finding) : undefined);
+      const at = twin ? merged.indexOf(twin) : -1;
+      if (at === -1) merged.push(finding);
+      else if (twin && byImportance(finding, twin) < 0) merged[at] = finding;
+    }
+  }
+  return merged;
+}
+
+export interface Round {
+  /** Earlier findings, after their stored repros ran. */
+  earlier: Finding[];
+  fresh: Finding[];
+  /** Ids that the engine takes to be fixed. */
+  claimedFixed: string[];
+  head: string;
+}
+
+/** The findings after a review, with one identity for each problem. Stored repros outrank the model. */
+export function reconcile({ earlier, fresh, claimedFixed, head }: Round): Finding[] {
+  const restated = new Map<Finding, Finding>();
+  const novel: Finding[] = [];
+  const taken = new Set(earlier.map(({ id }) => id));
+  for (const finding of fresh) {
+    const twin = isShown(finding)
+      ? findTwin(
+          earlier.filter((known) => !restated.has(known)),
+          finding,
+        )
+      : undefined;
+    if (twin) {
+      restated.set(twin, finding);
+      continue;
+    }
+    let id = idOf(finding);
+    while (taken.has(id)) id = sha256(id).slice(0, id.length);
+    taken.add(id);
+    novel.push({ ...finding, id });
+  }
+  const updated = earlier.map((known): Finding => {
+    const again = restated.get(known);
+    if (again) return restate(known, again);
+    const isFixed = isOpen(known) && claimedFixed.includes(known.id) && known.runs?.head.outcome !== 'fails';
+    return isFixed ? { ...known, state: 'resolved', resolution: { commit: head, proven: false } } : known;
+  });
+  return [...updated, ...novel].sort(byImportance);
+}
+
+function restate(known: Finding, again: Finding): Finding {
+  if (known.state === 'dismissed') return known;
+  const renewed = { ...again, id: known.id, first_seen: known.first_seen, carried: true };
+  if (known.state === 'resolved') {
+    const provenFixed = known.resolution?.proven && known.resolution.commit === again.first_seen;
+    return provenFixed && again.proof !== 'reproduced' ? known : { ...renewed, state: 'reopened' };
+  }
+  if (known.runs?.head.outcome === 'fails') return known;
+  // Its words stay as first posted, and a weaker restatement never lifts a block.
+  const isStronger = again.proof === 'reproduced' || (known.proof !== 'reproduced' && byImportance(again, known) < 0);
+  if (isStronger && (blocks(again) || !blocks(known))) return { ...renewed, state: known.state };
+  const { path, side, line, end_line, quote, excerpt } = again;
+  return known.excerpt ? known : { ...known, path, side, line, end_line, quote, excerpt };
+}

@@ -1,0 +1,47 @@
+import { type Finding, SEVERITIES, type Severity } from '../formats/finding.ts';
+import type { Review, Verdict } from '../formats/review.ts';
+import { EXIT } from '../system/errors.ts';
+
+type Judged = Pick<Finding, 'proof' | 'state' | 'severity'>;
+
+function isAtLeast(severity: Severity | null, floor: Severity): boolean {
+  return severity !== null && SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(floor);
+}
+
+export function isShown({ proof }: Pick<Finding, 'proof'>): boolean {
+  return proof !== 'refuted' && proof !== 'unverified';
+}
+
+export function isOpen(finding: Judged): boolean {
+  return isShown(finding) && (finding.state === 'open' || finding.state === 'reopened');
+}
+
+export function blocks(finding: Judged): boolean {
+  if (!isOpen(finding)) return false;
+  if (finding.proof === 'reproduced') return isAtLeast(finding.severity, 'medium');
+  return finding.proof === 'cited' && isAtLeast(finding.severity, 'high');
+}
+
+export function deriveVerdict(findings: Judged[], complete: boolean): Verdict {
+  if (findings.some(blocks)) return 'REQUEST_CHANGES';
+  const isMinor = (finding: Judged): boolean => finding.severity === 'low' && finding.proof !== 'located';
+  return complete && findings.filter(isOpen).every(isMinor) ? 'APPROVE' : 'COMMENT';
+}
+
+/** A defect that base has too is not this change's to answer for. */
+export function reachesSeverity(findings: Judged[], floor: Severity): boolean {
+  return findings.some(
+    (finding) => isOpen(finding) && finding.proof !== 'preexisting' && isAtLeast(finding.severity, floor),
+  );
+}
+
+export function exitCodeOf(review: Pick<Review, 'status' | 'findings'>, failOn?: Severity): number {
+  if (review.status !== 'failed' && failOn && reachesSeverity(review.findings, failOn)) return EXIT.gateFailed;
+  return review.status === 'complete' ? EXIT.done : EXIT.noAnswer;
+}
+
+export function byImportance(a: Judged, b: Judged): number {
+  const rank = (finding: Judged): number =>
+    (blocks(finding) ? 0 : isOpen(finding) ? 10 : 20) + SEVERITIES.indexOf(finding.severity ?? 'medium');
+  return rank(a) - rank(b);
+}

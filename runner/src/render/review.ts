@@ -1,0 +1,137 @@
+import { blocks, isOpen, isShown } from '../findings/verdict.ts';
+import type { Finding } from '../formats/finding.ts';
+import type { Review } from '../formats/review.ts';
+import { clip, plural } from '../system/text.ts';
+import { code, inline, prose } from './escape.ts';
+import { placeOf, proofLine, renderBody, renderFix, renderRuns, titleOf } from './finding.ts';
+import { formatCost, formatSeconds } from './format.ts';
+import { renderSections, type Section } from './sections.ts';
+
+const HEADLINES = {
+  APPROVE: '✅ Luffy: APPROVE',
+  COMMENT: '💬 Luffy: COMMENT',
+  REQUEST_CHANGES: '🛑 Luffy: REQUEST CHANGES',
+};
+
+export interface RenderOptions {
+  /** Cuts at the boundaries of findings to stay within this. */
+  maxChars?: number;
+  reportUrl?: string;
+  linkTo?: (finding: Finding) => string | undefined;
+}
+
+/** The point first, then the blockers; detail is folded, and a section with nothing to say is left out. */
+export function renderReview(review: Review, { maxChars = Infinity, reportUrl, linkTo }: RenderOptions = {}): string {
+  const opening = [
+    `## ${review.verdict ? HEADLINES[review.verdict] : '⚠️ Luffy: the review failed'}`,
+    review.verdict && tally(review),
+    review.error && prose(clip(review.error, 2000)),
+    review.status === 'partial' &&
+      '**This review is partial.** Some files were not fully read; see "What was checked".',
+    prose(clip(review.summary, 3000)),
+    ...review.notices.slice(0, 12).map((notice) => `> ${inline(clip(notice, 900))}`),
+  ].filter(Boolean) as string[];
+  const { engine, model, seconds, usage } = review;
+  const spent = [code(model), `${inline(engine)} engine`, plural(usage.calls, 'call'), formatSeconds(seconds)];
+  const cost = usage.cost_usd === null ? 'cost unknown' : formatCost(usage.cost_usd);
+  const footer = `<sub>${[...spent, cost, reportUrl ? `[trace](${reportUrl})` : code(review.trace_id)].join(' · ')}</sub>`;
+  const place = (finding: Finding): string => {
+    const url = linkTo?.(finding);
+    return url ? `[${code(placeOf(finding))}](${url})` : code(placeOf(finding));
+  };
+  const room = maxChars - [...opening, footer].join('\n\n').length - 1;
+  const rest = reportUrl ? `[the full report](${reportUrl})` : '`review.md` in the trace';
+  return `${[...opening, ...renderSections(sectionsOf(review, place), room, rest), footer].join('\n\n')}\n`;
+}
+
+function tally({ findings, resolved, confidence, score, effort }: Review): string {
+  const open = findings.filter(isOpen);
+  const blocking = open.filter(blocks).length;
+  const others = open.length - blocking;
+  return [
+    blocking > 0 && `**${plural(blocking, 'blocking finding')}**`,
+    others > 0 && (blocking > 0 ? `${others} more` : plural(others, 'finding')),
+    open.length === 0 && 'No open findings',
+    resolved.length > 0 && `${resolved.length} resolved`,
+    confidence && `confidence ${confidence}`,
+    score !== null && `score ${score}/100`,
+    effort !== null && `effort ${effort}/5`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+function sectionsOf(review: Review, place: (finding: Finding) => string): Section[] {
+  const open = review.findings.filter(isOpen);
+  const label = (finding: Finding): string => `**${titleOf(finding)}** · ${place(finding)}`;
+  const each = (findings: Finding[], render: (finding: Finding) => string): string[] =>
+    findings.filter(render).map((finding) => `${label(finding)}\n\n${render(finding)}`);
+  const bullets = (findings: Finding[], remark: (finding: Finding) => string): string[] =>
+    findings.map((finding) => `- ${titleOf(finding)} · ${place(finding)} · ${remark(finding)}`);
+  const paragraph = (text = ''): string[] => (/^\W*((none|n\/a)\W*)?$/i.test(text) ? [] : [prose(text)]);
+  const list = (items: string[] = []): string[] => items.map((item) => `- ${inline(item)}`);
+  const row = (finding: Finding): string => {
+    const issue = `${titleOf(finding)}${finding.state === 'reopened' ? ' (reopened)' : ''} <sub>${code(finding.id)}</sub>`;
+    const proof = finding.proof + (finding.suggestion_status === 'tested' ? ', fix tested' : '');
+    return `| ${[finding.severity ?? '–', place(finding), issue, inline(clip(finding.trigger ?? '', 240)), proof].join(' | ')} |`;
+  };
+  const evidence = (finding: Finding): string =>
+    [!blocks(finding) && renderBody(finding), proofLine(finding), renderRuns(finding)].filter(Boolean).join('\n\n');
+  const howResolved = ({ resolution }: Finding): string =>
+    resolution?.proven ? 'its repro now passes' : "unproven: the model's judgement";
+  const whoDismissed = ({ dismissal }: Finding): string =>
+    dismissal ? `${code(dismissal.by)}: ${inline(clip(dismissal.reason, 300))}` : 'dismissed';
+  const dismissed = review.findings.filter(({ state }) => state === 'dismissed');
+  const withheld = review.findings.filter((finding) => !isShown(finding));
+  const tableHead = '| Severity | Place | Issue | Trigger | Proof |\n|---|---|---|---|---|\n';
+  return [
+    {
+      title: 'Blocking',
+      items: each(open.filter(blocks), (finding) => renderBody(finding) || proofLine(finding)),
+      expendable: 2,
+    },
+    { title: 'Findings', items: open.map(row), lead: tableHead, rows: true, expendable: 1 },
+    { title: 'Resolved findings', items: bullets(review.resolved, howResolved), rows: true, expendable: 4 },
+    { title: 'Security', items: paragraph(review.security), expendable: 3 },
+    { title: 'Details and proof', items: each(open, evidence), fold: true, expendable: 6 },
+    { title: 'Code suggestions', items: each(open, (finding) => renderFix(finding)), fold: true, expendable: 7 },
+    { title: 'Suggestions', items: list(review.suggestions), fold: true, rows: true, expendable: 9 },
+    { title: 'Walkthrough', items: list(review.walkthrough), fold: true, rows: true, expendable: 9 },
+    { title: 'Tests and risk', items: paragraph(review.tests_and_risk), fold: true, expendable: 9 },
+    { title: 'Dismissed', items: bullets(dismissed, whoDismissed), fold: true, rows: true, expendable: 5 },
+    {
+      title: `Withheld (${withheld.length})`,
+      items: bullets(withheld, proofLine),
+      fold: true,
+      rows: true,
+      expendable: 10,
+    },
+    whatWasChecked(review),
+  ];
+}
+
+function whatWasChecked({ checked, coverage, head, base }: Review): Section {
+  const short = (commit: string | null): string => code(commit?.slice(0, 7) ?? '');
+  const range =
+    checked.scope === 'incremental'
+      ? `${short(head)} since ${short(checked.since)}`
+      : `${short(head)} against ${short(base)}`;
+  const work = [
+    plural(checked.files_read.length, 'file read', 'files read'),
+    plural(checked.searches, 'search', 'searches'),
+  ];
+  const running = checked.executed
+    ? `${plural(checked.commands, 'command')} run in the sandbox, besides the repros`
+    : 'no code was run';
+  const gapsFirst = coverage.toSorted((a, b) => Number(a.state === 'full') - Number(b.state === 'full'));
+  return {
+    title: 'What was checked',
+    lead: `Reviewed ${range}. Beyond the diff: ${work.join(', ')}; ${running}.\n\n| File | Coverage |\n|---|---|\n`,
+    items: gapsFirst.map(
+      ({ path, state, reason }) => `| ${code(path)} | ${state}${reason ? `: ${inline(clip(reason, 200))}` : ''} |`,
+    ),
+    fold: true,
+    rows: true,
+    expendable: 8,
+  };
+}

@@ -1,0 +1,59 @@
+import { altersDependencies } from '../context/skip-rules.ts';
+import type { Settings } from '../formats/config.ts';
+import { planFor } from '../sandbox/plan.ts';
+import type { SandboxSession } from '../sandbox/types.ts';
+import { UsageError } from '../system/errors.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import type { Run } from './run.ts';
+
+export interface Execution {
+  /** Null without a working sandbox. */
+  sandbox: SandboxSession | null;
+  canRun: boolean;
+  /** The `setup` and `build` commands that ran. */
+  steps: string[];
+}
+
+export function mayRun({ job, change, settings }: Run): boolean {
+  if (settings.exec !== 'auto') return settings.exec === 'on';
+  const { origin } = change;
+  return (
+    origin === 'local' || origin === 'branch' || job.execGranted === true || settings['exec-allow'].includes(origin)
+  );
+}
+
+/** Decides whether the change runs, and prepares the sandbox. It is probed before anything is spent. */
+export async function startExecution(run: Run, workspace: Workspace, engineNeedsSandbox: boolean): Promise<Execution> {
+  const { settings, services, signal } = run;
+  const wanted = mayRun(run);
+  const problem = wanted || engineNeedsSandbox ? await services.sandbox.probe() : null;
+  if (problem && (settings.exec === 'on' || engineNeedsSandbox)) {
+    const needer = engineNeedsSandbox ? `The ${settings.engine} engine` : '"exec: on"';
+    throw new UsageError(`${needer} needs the sandbox.`, problem);
+  }
+  const paths = workspace.files.map(({ path }) => path);
+  const open = (planned: Settings): { session: SandboxSession; steps: string[] } => {
+    const plan = planFor(planned, paths, signal);
+    const session = services.sandbox.open(workspace, plan);
+    run.onEnd(() => session.close());
+    return { session, steps: [...plan.setup, ...plan.build] };
+  };
+  const readOnly = (reason: string): Execution => {
+    run.notices.push(`Read-only review: ${reason}`);
+    const sandbox = engineNeedsSandbox ? open({ ...settings, setup: [], build: [] }).session : null;
+    return { sandbox, canRun: false, steps: [] };
+  };
+  if (settings.exec === 'off') return readOnly('`exec` is off.');
+  if (!wanted) return readOnly(`code from a ${run.change.origin} is not run unless a maintainer allows it.`);
+  if (problem) return readOnly(problem);
+
+  const { session, steps } = open(settings);
+  if (steps.length > 0) run.report('preparing the sandbox');
+  const failure = await session.prepare();
+  signal.throwIfAborted();
+  if (failure) return readOnly(failure);
+  if (paths.some(altersDependencies)) {
+    run.notices.push("This change alters a manifest or lock file. Both sides ran with base's dependencies.");
+  }
+  return { sandbox: session, canRun: true, steps };
+}

@@ -1,0 +1,18 @@
+import { HOME_PATH, MOUNT_PATH } from './types.ts';
+
+/**
+ * `pip install .` copies base's code into site-packages, where head would go on running it.
+ * This script turns each such copy into links to the source. Files that the install generated stay.
+ */
+export const LINK_INSTALLED_COPIES = String.raw`
+for record in {${HOME_PATH},${MOUNT_PATH}}/{.[!.]*,*}/lib/python*/site-packages/*.dist-info/direct_url.json; do
+  [ -f "$record" ] && ! grep -q '"editable": *true' "$record" || continue
+  project=$(grep -o 'file://${MOUNT_PATH}[^"]*' "$record" | cut -c8-)
+  [ -d "$project" ] || continue
+  info=$(dirname "$record")
+  for name in $(cut -d, -f1 "$info/RECORD" | cut -d/ -f1 | grep -v -e '^\.\.$' -e '^__pycache__$' | sort -u); do
+    for root in "$project"/{src,lib,python,.}; do
+      [ -e "$root/$name" ] && { cp -rsf "$root/$name" "$info/../" || exit; break; }
+    done
+  done
+done; true`;

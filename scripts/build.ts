@@ -1,0 +1,53 @@
+// Bundles both bins and the library entry into dist/, which starts several times faster than the source.
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { writeAtomically } from '../runner/src/system/files.ts';
+import { packageRoot } from '../runner/src/system/paths.ts';
+
+const root = packageRoot();
+const outdir = process.argv[2] ?? join(root, 'dist');
+const entryPoints = {
+  luffy: 'runner/src/cli/main.ts',
+  'luffy-eval': 'evals/src/cli/main.ts',
+  index: 'runner/src/index.ts',
+};
+
+const { outputFiles, metafile } = await build({
+  absWorkingDir: root,
+  entryPoints,
+  outdir,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  minifyWhitespace: true,
+  minifySyntax: true,
+  metafile: true,
+  write: false,
+  // Bundled CommonJS packages still require Node's own modules.
+  banner: {
+    js: "import { createRequire as bundleRequire } from 'node:module'; const require = bundleRequire(import.meta.url);",
+  },
+});
+
+// Files are swapped in one by one, so that a bin which is starting meanwhile never meets half of one.
+for (const { path, text } of outputFiles) {
+  if (existsSync(path) && readFileSync(path, 'utf8') === text) continue;
+  writeAtomically(path, text);
+  if (text.startsWith('#!')) chmodSync(path, 0o755);
+}
+for (const path of readdirSync(outdir).map((name) => join(outdir, name))) {
+  if (path.endsWith('.js') && !outputFiles.some((file) => file.path === path)) rmSync(path, { force: true });
+}
+
+const bundled = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
+);
+const notices = [...bundled].sort().map((dir) => {
+  const { name, version, license } = JSON.parse(readFileSync(join(root, dir, 'package.json'), 'utf8'));
+  const file = readdirSync(join(root, dir)).find((candidate) => /^licen[cs]e/i.test(candidate));
+  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(root, dir, file), 'utf8') : ''}`;
+});
+writeAtomically(join(outdir, 'THIRD-PARTY-LICENSES.txt'), notices.join(`\n${'-'.repeat(80)}\n`));

@@ -39,12 +39,12 @@ interface Rule {
   proven: boolean;
 }
 
-const RECALL: Rule = { metric: 'recall', worse: -1, alarms: 0.035, margin: 'margin', proven: true };
+const RECALL: Rule = { metric: 'recall', worse: -1, alarms: 0.047, margin: 'margin', proven: true };
 const RULES: Rule[] = [
   RECALL,
-  { metric: 'false_positives', worse: 1, alarms: 0.005, margin: 'false-positive-margin', proven: true },
-  { metric: 'verdict_agreement', worse: -1, alarms: 0.005, margin: 'margin', proven: false },
-  { metric: 'clean_blocked', worse: 1, alarms: 0.005, margin: 'margin', proven: false },
+  { metric: 'false_positives', worse: 1, alarms: 0.001, margin: 'false-positive-margin', proven: true },
+  { metric: 'verdict_agreement', worse: -1, alarms: 0.001, margin: 'margin', proven: false },
+  { metric: 'clean_blocked', worse: 1, alarms: 0.001, margin: 'margin', proven: false },
 ];
 const FALSE_PASSES = 0.05;
 const MISSED_DROPS = 0.2;
@@ -72,7 +72,7 @@ function checkRule(rule: Rule, pair: Pair, margin: number): Check | undefined {
   const cases = difference.pulls.size;
   const harm = worse * difference.value;
   const show = (amount: number): string => formatChange(name, worse * amount);
-  const change = `${METRICS[name].title}: ${show(harm)} over ${plural(cases, 'case')}`;
+  const change = `${show(harm)} over ${plural(cases, 'case')}`;
   const limit = `the margin is ${show(margin)}`;
   const reach = reachOf(name, difference, pair);
   if (!reach) {
@@ -86,8 +86,7 @@ function checkRule(rule: Rule, pair: Pair, margin: number): Check | undefined {
   const detail = `${change} (at worst ${show(most)}, at best ${show(least)}); ${limit}.`;
   if (most < margin) return { name, outcome: 'pass', detail };
   if (least > 1e-9) return { name, outcome: 'regression', detail };
-  if (!proven && harm <= margin)
-    return { name, outcome: 'pass', detail: `${change}, which chance explains; ${limit}.` };
+  if (!proven && harm <= margin) return { name, outcome: 'pass', detail: `${change}, which may be chance; ${limit}.` };
   const needed = Math.ceil(Math.log(FALSE_PASSES) / Math.log(1 - margin));
   const remedy = unseen >= margin ? `Ruling that out takes ${needed} cases or more.` : 'Run more trials or cases.';
   return { name, outcome: 'inconclusive', detail: `${detail} ${remedy}` };
@@ -113,17 +112,18 @@ function trialNoise(metric: MetricName, pair: Pair): number {
   return Math.sqrt(sum(cases.map(({ variance }) => variance))) / sum(cases.map(({ weight }) => weight)) || 0;
 }
 
-/** With the spread that these runs had. Without any, it is the fewest whole cases whose loss stands out. */
+/** The least drop, in whole points, that runs with this spread would show as real four times in five. */
 export function smallestDetectableDrop(pair: Pair): number | null {
   const difference = differenceOf('recall', pair);
   const reach = difference && reachOf('recall', difference, pair);
   if (!reach) return null;
   const cases = difference.pulls.size;
   const trials = mean(pair.candidate.map(({ runs }) => runs.length));
-  // A drop brings spread of its own: each run that it strikes is a matter of chance.
+  // A drop beyond the one seen adds spread of its own, since it is chance which runs it strikes.
   const stands = (drop: number): boolean => {
-    const own = Math.sqrt((drop * (1 - drop / 2)) / (cases * trials));
-    const needed = (tail: number): number => Math.max(reach(tail), studentT(tail, cases) * own);
+    const further = Math.max(0, drop + Math.min(0, difference.value));
+    const added = Math.sqrt((further * (1 - further)) / (cases * trials));
+    const needed = (tail: number): number => Math.hypot(reach(tail), normalZ(tail) * added);
     return drop >= needed(RECALL.alarms) + needed(MISSED_DROPS);
   };
   return Array.from({ length: 100 }, (_, index) => (index + 1) / 100).find(stands) ?? null;

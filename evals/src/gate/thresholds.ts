@@ -7,7 +7,7 @@ const share = z.number().min(0).max(1);
 /** `gate.yml`. Flags of the same names override it. */
 export const Thresholds = z.strictObject({
   schema_version: z.literal(1).optional(),
-  margin: share.positive().default(0.15).describe('The drop in recall that a pass must rule out; 0.15 is 15 points.'),
+  margin: share.positive().default(0.19).describe('The drop in recall that a pass must rule out; 0.1 is 10 points.'),
   'false-positive-margin': z
     .number()
     .positive()

@@ -6,6 +6,7 @@ export interface BlamedLine {
   sha: string;
   path: string;
   line: number;
+  text: string;
   weight: number;
 }
 
@@ -62,14 +63,27 @@ async function blame(
   weights: Map<number, number>,
   skipped: string[],
 ): Promise<BlamedLine[]> {
-  const options = ['--line-porcelain', '-w', '-M', '--no-textconv', '--ignore-revs-file='];
+  // Moving code can bring a bug too, so only the step back looks through moves.
+  const options = [
+    '--line-porcelain',
+    '-w',
+    '--no-textconv',
+    '--ignore-revs-file=',
+    ...(skipped.length > 0 ? ['-M'] : []),
+  ];
   const ranges = [...weights.keys()].map((line) => `-L${line},${line}`);
   const ignored = skipped.map((sha) => `--ignore-rev=${sha}`);
   const output = await git(['blame', ...options, ...ranges, ...ignored, commit, '--', path], at);
   const records = output.matchAll(/^([0-9a-f]{40,64}) (\d+) (\d+).*\n(?:[^\t][^\n]*\n)*?filename (.*)\n\t([^\n]*)/gm);
   return [...records].flatMap(([, sha = '', line, now, name = '', text = '']) =>
     isCode(text)
-      ? { sha, path: name.startsWith('"') ? path : name, line: Number(line), weight: weights.get(Number(now)) ?? 0 }
+      ? {
+          sha,
+          path: name.startsWith('"') ? path : name,
+          line: Number(line),
+          text,
+          weight: weights.get(Number(now)) ?? 0,
+        }
       : [],
   );
 }

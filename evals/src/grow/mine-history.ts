@@ -8,6 +8,8 @@ export interface Commit {
   time: number;
   subject: string;
   message: string;
+  /** The number of the pull request that it merged or squashed. */
+  pullRequest?: string;
 }
 
 export interface Repository {
@@ -18,6 +20,8 @@ export interface Repository {
 }
 
 const MOST_COMMITS = 100_000;
+/** A merge of more than this joins two lines of development, and is no one change. */
+const MOST_IN_A_CHANGE = 30;
 
 /** Fixes touch these too, but a bug is not brought by them. */
 const isAside = globMatcher([
@@ -54,7 +58,18 @@ function parseCommit(record: string): Commit {
   // A host's merge commit has the pull request's title after its own first line.
   const subject =
     message.replace(/^Merge (pull request #\d+ |branch '.*' into ').*\n\s*(?=\S)/, '').split('\n')[0] ?? '';
-  return { sha, parents: parents.split(' ').filter(Boolean), time: Number(time), subject: subject.trim(), message };
+  const merged =
+    /^(?:.*\(#(\d+)\)\s*$|Merge pull request #(\d+)\b)/.exec(lines[0] ?? '') ??
+    /^See merge request \S*!(\d+)$/m.exec(message);
+  const pullRequest = merged?.[1] ?? merged?.[2];
+  return {
+    sha,
+    parents: parents.split(' ').filter(Boolean),
+    time: Number(time),
+    subject: subject.trim(),
+    message,
+    pullRequest,
+  };
 }
 
 export async function resolveCommit(at: GitOptions, name: string): Promise<string | undefined> {
@@ -74,9 +89,30 @@ export async function codeChanges({ at }: Repository, { sha, parents: [parent] }
   return patches.filter((patch) => patch.hunks.length > 0 && !isAside(patch.path) && !isSubmodule(patch));
 }
 
+async function broughtBy({ at, commits }: Repository, { sha, parents }: Commit): Promise<Commit[]> {
+  if (parents.length < 2) return [];
+  const listed = await git(
+    ['rev-list', `--max-count=${MOST_IN_A_CHANGE + 1}`, '--no-merges', sha, `^${parents[0]}`, '--'],
+    at,
+  );
+  return listed.split('\n').flatMap((each) => commits.get(each) ?? []);
+}
+
 /** With a merge's own message, those of the commits that it brought. */
-export async function messagesOf({ at, commits }: Repository, { sha, parents, message }: Commit): Promise<string> {
-  if (parents.length < 2) return message;
-  const merged = await git(['rev-list', '--max-count=20', '--no-merges', sha, `^${parents[0]}`, '--'], at);
-  return [message, ...merged.split('\n').map((each) => commits.get(each)?.message ?? '')].join('\n\n');
+export async function messagesOf(repository: Repository, commit: Commit): Promise<string> {
+  return [commit, ...(await broughtBy(repository, commit))].map(({ message }) => message).join('\n\n');
+}
+
+/** The change that a reviewer saw: the merge of the pull request that brought `commit` before `fix`, or else itself. */
+export async function landingOf(repository: Repository, commit: Commit, fix: Commit): Promise<Commit> {
+  if (commit.pullRequest) return commit;
+  const range = ['--ancestry-path', '--topo-order', '--reverse', `${commit.sha}..${fix.parents[0]}`];
+  const later = (await git(['rev-list', ...range, '--'], repository.at)).split('\n');
+  const holders = new Set([commit.sha, ...later]);
+  const merge = later
+    .map((sha) => repository.commits.get(sha))
+    .find((each) => each?.pullRequest && !holders.has(each.parents[0] ?? ''));
+  const brought = merge ? await broughtBy(repository, merge) : [];
+  const isOneChange = brought.length <= MOST_IN_A_CHANGE && !brought.some(({ pullRequest }) => pullRequest);
+  return merge && isOneChange ? merge : commit;
 }

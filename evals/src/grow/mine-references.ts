@@ -12,7 +12,6 @@ export interface Reference {
 const ACCUSING = /\b(revert|regress|introduc|brok|break|caus|since|undo|back(s|ed)? out|roll(s|ed)? ?back)|^fixes: /im;
 const MENTION =
   /\b[0-9a-f]{7,40}\b|(?<![\w/])[#!]\d+\b|\bPR ?#?\d+\b|\/(?:pull|merge_requests)\/\d+\b|(?<=^Revert ").+(?=")/gim;
-const MERGED_AS = /^.*\(#(\d+)\)\s*$|^Merge pull request #(\d+)\b/;
 
 /** The earlier commits that a fix's message names: by hash, by pull request or, in a revert, by title. */
 export async function followReferences(repository: Repository, fix: Commit, message: string): Promise<Reference[]> {
@@ -36,9 +35,7 @@ export async function followReferences(repository: Repository, fix: Commit, mess
   return references;
 }
 
-function isNamed({ sha, subject, message }: Commit, mention: string): boolean {
+function isNamed({ sha, subject, pullRequest }: Commit, mention: string): boolean {
   const number = /^(?:#|!|PR ?#?|\/\w+\/)(\d+)$/i.exec(mention)?.[1];
-  if (number === undefined) return sha.startsWith(mention.toLowerCase()) || subject === mention;
-  const merged = MERGED_AS.exec(message.split('\n', 1)[0] ?? '') ?? /^See merge request \S*!(\d+)$/m.exec(message);
-  return (merged?.[1] ?? merged?.[2]) === number;
+  return number === undefined ? sha.startsWith(mention.toLowerCase()) || subject === mention : pullRequest === number;
 }

@@ -3,8 +3,8 @@ import type { CaseInput, Defect } from '../cases/format.ts';
 import { similarityAmong, termsOf } from '../match/terms.ts';
 import { sum } from '../score/statistics.ts';
 import { type BlamedLine, blameFix, isCode } from './mine-blame.ts';
-import { type Commit, codeChanges, messagesOf, type Repository } from './mine-history.ts';
-import { followReferences } from './mine-references.ts';
+import { type Commit, codeChanges, landingOf, messagesOf, type Repository } from './mine-history.ts';
+import { followReferences, type Reference } from './mine-references.ts';
 
 /** A commit that may have brought the bug that `fix` mended. */
 export interface Candidate {
@@ -18,6 +18,12 @@ export interface Candidate {
   path: string;
   line: number;
   evidence: string[];
+}
+
+interface Suspect {
+  commit: Commit;
+  lines: BlamedLine[];
+  named: Reference[];
 }
 
 const FIX = /\b(fix(es|ed)?|bug(fix)?|hotfix|revert(s|ed)?|regression|crash(es)?|broken)\b/i;
@@ -40,25 +46,21 @@ export async function traceFix(repository: Repository, fix: Commit): Promise<Can
   const changes = await codeChanges(repository, fix);
   if (changes.length === 0) return [];
   const message = await messagesOf(repository, fix);
-  const references = await followReferences(repository, fix, message);
-  const blamed = await blameFix(repository, fix, changes.slice(0, MOST_FILES));
-  const linesOf = ({ sha }: Commit): BlamedLine[] => blamed.filter((line) => line.sha === sha);
-  const weightOf = (lines: BlamedLine[]): number => sum(lines.map(({ weight }) => weight));
-  const shortlist = [...new Set(blamed.flatMap(({ sha }) => repository.commits.get(sha) ?? []))]
-    .sort((left, right) => weightOf(linesOf(right)) - weightOf(linesOf(left)))
-    .slice(0, SHORTLIST);
-  const suspects = [...new Set([...references.map(({ commit }) => commit), ...shortlist])];
+  const suspects = await gatherSuspects(
+    repository,
+    fix,
+    await followReferences(repository, fix, message),
+    await blameFix(repository, fix, changes.slice(0, MOST_FILES)),
+  );
+  const blamed = suspects.flatMap(({ lines }) => lines);
 
   const complaint = termsOf(message);
-  const similarity = similarityAmong([complaint, ...suspects.map((commit) => termsOf(commit.message))]);
+  const similarity = similarityAmong([complaint, ...suspects.map(({ commit }) => termsOf(commit.message))]);
   const candidates: Candidate[] = [];
-  for (const commit of suspects) {
-    const lines = linesOf(commit);
+  for (const { commit, lines, named } of suspects) {
     const [base] = commit.parents;
-    const [heaviest] = lines.toSorted((left, right) => right.weight - left.weight);
-    const place = heaviest ?? firstSharedPlace(await codeChanges(repository, commit), changes);
+    const place = await placeIn(repository, commit, lines, changes);
     if (!base || !place) continue;
-    const named = references.filter((reference) => reference.commit === commit);
     const years = Math.max(0, fix.time - commit.time) / YEAR;
     const score = sum([
       Math.max(0, ...named.map(({ accused }) => (accused ? WEIGHT.accused : WEIGHT.mentioned))),
@@ -67,7 +69,7 @@ export async function traceFix(repository: Repository, fix: Commit): Promise<Can
       WEIGHT.recent / (1 + years),
     ]);
     const evidence = [
-      ...named.slice(0, 1).map(({ text }) => `the fix names ${text}`),
+      ...new Set(named.map(({ text }) => `the fix names ${text}`)),
       ...(lines.length > 0 ? [`wrote ${plural(lines.length, 'line')} at the fix`] : []),
       `${plural(Math.round(years * 365), 'day')} before it`,
     ];
@@ -84,16 +86,53 @@ export async function traceFix(repository: Repository, fix: Commit): Promise<Can
   return candidates.sort((left, right) => right.score - left.score);
 }
 
-/** For a commit that no line points at: its first new line of code, in a file of the fix if there is one. */
-function firstSharedPlace(own: FilePatch[], fixed: FilePatch[]): { path: string; line: number } | undefined {
-  const places = own.flatMap(({ path, hunks }) =>
+function weightOf(lines: BlamedLine[]): number {
+  return sum(lines.map(({ weight }) => weight));
+}
+
+/** Joins the evidence against the commits of one pull request. */
+async function gatherSuspects(
+  repository: Repository,
+  fix: Commit,
+  references: Reference[],
+  blamed: BlamedLine[],
+): Promise<Suspect[]> {
+  const linesOf = ({ sha }: Commit): BlamedLine[] => blamed.filter((line) => line.sha === sha);
+  const shortlist = [...new Set(blamed.flatMap(({ sha }) => repository.commits.get(sha) ?? []))]
+    .sort((left, right) => weightOf(linesOf(right)) - weightOf(linesOf(left)))
+    .slice(0, SHORTLIST);
+  const suspects = new Map<Commit, Suspect>();
+  for (const each of new Set([...references.map(({ commit }) => commit), ...shortlist])) {
+    const commit = await landingOf(repository, each, fix);
+    const suspect = suspects.get(commit) ?? { commit, lines: [], named: [] };
+    suspect.lines.push(...linesOf(each));
+    suspect.named.push(...references.filter((reference) => reference.commit === each));
+    suspects.set(commit, suspect);
+  }
+  return [...suspects.values()];
+}
+
+/** The weightiest blamed line, as `commit` numbers it. Failing that, its first new code, in a file of the fix if it can. */
+async function placeIn(
+  repository: Repository,
+  commit: Commit,
+  lines: BlamedLine[],
+  fixed: FilePatch[],
+): Promise<{ path: string; line: number } | undefined> {
+  const [heaviest] = lines.toSorted((left, right) => right.weight - left.weight);
+  if (heaviest?.sha === commit.sha) return heaviest;
+  const places = (await codeChanges(repository, commit)).flatMap(({ path, hunks }) =>
     hunks.flatMap(({ newStart, newLines, lines }) => {
-      const code = lines.filter((line) => line.startsWith('+')).findIndex((line) => isCode(line.slice(1)));
-      const isDeleted = newLines === 0 && newStart <= 1;
-      return isDeleted ? [] : { path, line: newLines === 0 ? newStart - 1 : newStart + Math.max(0, code) };
+      if (newLines === 0) return newStart > 1 ? [{ path, line: newStart - 1, text: '' }] : [];
+      return lines
+        .filter((line) => line.startsWith('+'))
+        .map((text, at) => ({ path, line: newStart + at, text: text.slice(1) }));
     }),
   );
-  return places.find(({ path }) => fixed.some(({ oldPath }) => oldPath === path)) ?? places[0];
+  const paths = heaviest ? [heaviest.path] : fixed.map(({ oldPath }) => oldPath);
+  const near = places.filter(({ path }) => paths.includes(path));
+  const choices = near.length > 0 ? near : places;
+  return choices.find(({ text }) => text === heaviest?.text) ?? choices.find(({ text }) => isCode(text)) ?? choices[0];
 }
 
 /** One draft for a commit, with a defect for each fix that leads to it. The engine is shown nothing of the fixes. */

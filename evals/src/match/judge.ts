@@ -46,8 +46,11 @@ export function createJudge(options: JudgeOptions): { judge: Judge; usage: () =>
   const { model, cacheDir = join(dataDir(), 'judge'), signal = new AbortController().signal } = options;
   const prompts = loadPrompts();
   let gateway: Gateway | undefined;
+  // The gateway has already retried, so one failure ends the asking. What the cache holds still answers.
+  let outage: JudgeError | undefined;
 
   const ask = async (messages: Message[]): Promise<string> => {
+    if (outage) throw outage;
     if (!gateway) {
       const transport = options.transport ?? transportFromEnv(process.env);
       const price = (await transport.describe(model)).price ?? builtInPrice(model);
@@ -60,7 +63,8 @@ export function createJudge(options: JudgeOptions): { judge: Judge; usage: () =>
     } catch (error) {
       if (error instanceof LimitError)
         throw new JudgeError('The judge has used its budget.', 'Raise --judge-max-cost.');
-      throw error instanceof ModelError ? new JudgeError(`The judge failed: ${error.message}`) : error;
+      if (error instanceof ModelError) outage = new JudgeError(`The judge failed: ${error.message}`);
+      throw outage ?? error;
     }
   };
 

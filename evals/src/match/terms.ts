@@ -37,11 +37,15 @@ const SYNONYMS = new Map(
   ].flatMap((group) => group.split(' ').map((word) => [stemmer(word), group] as const)),
 );
 
+/** Scripts that are written without spaces are read as overlapping pairs of characters. */
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+/gu;
+const inPairs = (run: string): string => ` ${[...run].map((first, at, all) => first + (all[at + 1] ?? '')).join(' ')} `;
+
 /** Stemmed words, and identifiers both whole and in parts, so that `maxSize` meets `max_size` and "maximum size". */
 export function termsOf(text: string): Terms {
   const counts: Terms = new Map();
   const add = (term: string, weight: number): unknown => counts.set(term, (counts.get(term) ?? 0) + weight);
-  for (const word of text.match(/[\p{L}\p{M}\p{N}_]+/gu) ?? []) {
+  for (const word of text.replace(UNSPACED, inPairs).match(/[\p{L}\p{M}\p{N}_]+/gu) ?? []) {
     const parts = partsOf(word);
     if (parts.length > 1) add(`#${parts.join('')}`, 1);
     for (const part of parts.filter((part) => part.length > 1 && !FUNCTION_WORDS.has(part))) {
@@ -53,11 +57,7 @@ export function termsOf(text: string): Terms {
 }
 
 function partsOf(word: string): string[] {
-  // Scripts that are written without spaces are read as overlapping pairs of characters.
-  const unspaced = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+/gu;
-  const pairs = (run: string): string => ` ${[...run].map((first, at, all) => first + (all[at + 1] ?? '')).join(' ')} `;
   return word
-    .replace(unspaced, pairs)
     .replace(/(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})/gu, ' ')
     .toLowerCase()
     .split(/[_ ]+/)

@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { luffyEval } from '../../../testing/cli.ts';
+import { createRepo, tempDir } from '../../../testing/repo.ts';
+
+const BENCH = fileURLToPath(new URL('../../../../shared/data/code-review-bench', import.meta.url));
+const DEFECTS = ['The cache key omits the locale.', 'The lock is never released.'];
+
+function smallBench(overrides = {}) {
+  const judged = (found: string[], wrong: number) => ({
+    skipped: false,
+    true_positives: found.map((golden_comment) => ({ golden_comment })),
+    false_positives: Array(wrong).fill({}),
+  });
+  const files = {
+    'golden_comments/shop.json': [{ url: 'pr', comments: DEFECTS.map((comment) => ({ comment })) }],
+    'results/judge/candidates.json': {
+      pr: { both: [{ text: 'The cache key lacks the locale' }], off: [{ text: 'Slow query' }] },
+    },
+    'results/judge/evaluations.json': {
+      pr: { both: judged(DEFECTS, 0), off: judged([], 1), absent: { skipped: true } },
+    },
+    ...overrides,
+  };
+  return createRepo(Object.fromEntries(Object.entries(files).map(([name, value]) => [name, JSON.stringify(value)])))
+    .dir;
+}
+
+test('kappa and totals on a bench small enough to work out', async () => {
+  const { code, stdout } = await luffyEval(['calibrate', smallBench(), '--format', 'json']);
+  expect(code).toBe(0);
+  // Three of four decisions agree, and chance gives two.
+  expect(JSON.parse(stdout)).toMatchObject({
+    kappa: 0.5,
+    rank_correlation: expect.closeTo(1),
+    skipped_reviews: 1,
+    reviewers: [
+      { name: 'both', published: { true_positives: 2, f1: 1 }, ours: { true_positives: 1, false_negatives: 1 } },
+      { name: 'off', published: { false_positives: 1 }, ours: { false_positives: 1, f1: 0 } },
+    ],
+  });
+});
+
+test.each([
+  ['golden_comments', () => tempDir()],
+  ['shop.json: 0.comments', () => smallBench({ 'golden_comments/shop.json': [{ url: 'pr' }] })],
+  ['no judged defect', () => smallBench({ 'results/judge/evaluations.json': {} })],
+])('a bad folder is exit 2: %s', async (message, dir) => {
+  expect(await luffyEval(['calibrate', dir()])).toMatchObject({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test.skipIf(!existsSync(BENCH))("the matcher agrees with Code Review Bench's judge", async () => {
+  const result = JSON.parse((await luffyEval(['calibrate', BENCH, '--format', 'json'])).stdout);
+  expect(result.kappa).toBeGreaterThanOrEqual(0.83);
+  expect(result.kappa_leave_one_repository_out).toBeGreaterThanOrEqual(0.83);
+  expect(result.reviewers).toHaveLength(12);
+  expect([result.reviewers[0], result.reviewers.at(-1)]).toMatchObject([
+    { name: 'augment', published: { true_positives: 51, false_positives: 53, false_negatives: 33 } },
+    { name: 'graphite', published: { true_positives: 7, false_positives: 3, false_negatives: 77 } },
+  ]);
+});

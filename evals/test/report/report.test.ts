@@ -1,0 +1,107 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import MarkdownIt from 'markdown-it';
+import { expect, test } from 'vitest';
+import { luffyEval } from '../../../testing/cli.ts';
+import { tempDir } from '../../../testing/repo.ts';
+import { compare, evaluate, Thresholds } from '../../src/gate/index.ts';
+import { DEFECT, HIT, syntheticCases } from '../../src/gate/synthetic.ts';
+import { FORMATS, renderReport } from '../../src/report/index.ts';
+import { Report } from '../../src/score/index.ts';
+import { finds, saved } from '../gate/results.ts';
+import { hostileReport } from './hostile.ts';
+
+const [good, bad] = [saved(finds(20)), saved(finds(5))];
+const fileOf = (text: string) => {
+  const file = join(tempDir(), 'given.yml');
+  writeFileSync(file, text);
+  return file;
+};
+
+test.each(FORMATS)('a regression is written and exits 1 as %s', async (format) => {
+  const out = tempDir();
+  const { code, stdout } = await luffyEval(['compare', good, bad, '--format', format, '--out', out]);
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/regression|<failure/i);
+  expect(readdirSync(out).sort()).toEqual(['junit.xml', 'report.html', 'report.json', 'report.md']);
+  expect(Report.parse(JSON.parse(readFileSync(join(out, 'report.json'), 'utf8'))).outcome).toBe('regression');
+});
+
+test('thresholds come from a file, and flags beat it', async () => {
+  const args = ['compare', good, saved(finds(19)), '--gate', fileOf('margin: 0.05')];
+  expect((await luffyEval(args)).code).toBe(3);
+  expect((await luffyEval([...args, '--margin', '0.2'])).code).toBe(0);
+});
+
+test('--split compares a part, and --matches lists each finding and miss beside its label', async () => {
+  const cases = syntheticCases(4).map((labels, at) => ({
+    ...labels,
+    split: at % 2 ? ('held-out' as const) : ('tune' as const),
+  }));
+  const file = saved(finds(2, { cases, trials: 1 }));
+  const { stdout } = await luffyEval(['compare', file, file, '--split', 'held-out', '--matches', '--format', 'md']);
+  const rows = stdout.split('### Matches')[1].split('\n');
+  expect(stdout).not.toContain('case-01');
+  expect(rows.find((row) => row.includes('case-02'))).toMatch(
+    new RegExp(`matched.*${HIT.title}.*${DEFECT.description}`),
+  );
+  expect(rows.find((row) => row.includes('case-04'))).toMatch(new RegExp(`missed.*${DEFECT.description}`));
+});
+
+test.each([
+  ['does not exist', ['none.json', good]],
+  ['is not JSON', [fileOf('{'), good]],
+  ['No case is selected', [good, good, '--case', 'none']],
+  ['margin', [good, good, '--margin', '15']],
+  ['the nearest valid one is "margin"', [good, good, '--gate', fileOf('margn: 0.1')]],
+  ['Give --out a folder', [good, good, '--out', good]],
+  ['luffy-eval merge', [good, saved({ ...finds(20), shard: { index: 1, count: 2, suite: '' } })]],
+])('bad input is exit 2: %s', async (message, args) => {
+  expect(await luffyEval(['compare', ...args])).toMatchObject({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test('the table has denominators and intervals, and wraps without losing text', async () => {
+  const report = await evaluate(finds(18));
+  expect(renderReport(report, 'table')).toMatch(/Recall +│ 75% \(54\/72\) \[5\d\.\d% to 8\d\.\d%\]/);
+  const long = `a/${'long-'.repeat(30)}path`;
+  const narrow = renderReport({ ...report, checks: [{ name: 'a', outcome: 'pass', detail: long }] }, 'table', {
+    width: 60,
+  });
+  expect(narrow.replace(/[│\s]/g, '')).toContain('long-'.repeat(20));
+  expect(narrow.split('\n').filter((line) => line.startsWith('│') && line.length > 60)).toEqual([]);
+});
+
+test('JUnit is red exactly when the gate is', async () => {
+  const totals = async (found: number, margin?: number) => {
+    const report = await compare(finds(20), finds(found), { thresholds: Thresholds.parse({ margin }) });
+    return /<testsuites .* failures="(\d+)" errors="(\d+)"/
+      .exec(renderReport(report, 'junit'))
+      ?.slice(1)
+      .map((count) => count !== '0');
+  };
+  expect([await totals(20), await totals(5), await totals(19, 0.1)]).toEqual([
+    [false, false],
+    [true, false],
+    [false, true],
+  ]);
+});
+
+test('hostile text stays text', async () => {
+  const report = await hostileReport();
+  const rendered = new MarkdownIt({ html: true, linkify: false }).render(renderReport(report, 'md', { matches: true }));
+  expect(rendered).not.toMatch(/<img|<a /);
+  expect(rendered.replace(/<pre>.*<\/pre>/s, '')).not.toContain('@maintainer');
+  const terminal = renderReport(report, 'table', { matches: true });
+  expect(terminal).not.toMatch(/^\s*::|[^\P{Cc}\n]/mu);
+});
+
+test('Markdown fits a comment, keeps the gate and says what it left out', async () => {
+  const markdown = renderReport(await hostileReport(150), 'md', { matches: true, maxChars: 60_000 });
+  expect(markdown.length).toBeLessThanOrEqual(60_000);
+  expect(markdown).toContain('| recall | regression |');
+  expect(markdown).toMatch(/Not shown: \d+ more rows/);
+});

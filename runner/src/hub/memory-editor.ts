@@ -1,16 +1,17 @@
 import type { MemoryNote } from '../index.ts';
 import { HINT_DAYS, isExpired, type PlacedNote, parseMemory, SECTIONS, TITLE } from './memory-reader.ts';
-import { formatNote, oneLine, parseNote, splitScope } from './note-line.ts';
+import { BULLET, formatNote, oneLine, parseNote, splitScope } from './note-line.ts';
 
 const KEEP = { history: 200, hint: 50 };
 
 const NEW_FILE = `# ${TITLE}
 
-<!-- schema_version: 1
-Edit this file freely: whatever you write or change is a rule, and is never dropped.
-To limit a rule to some paths, begin it with them:  - \`src/api/**\`: Handlers never log request bodies.
-Hints are a model's unconfirmed notes, and expire after ${HINT_DAYS} days.
--->
+<!-- schema_version: 1 -->
+<!-- Edit this file freely: whatever you write or change is a rule, and is never dropped. -->
+<!-- To limit a rule to some paths, begin it with them, as in "- \`src/api/**\`: Handlers never log request bodies." -->
+<!-- Hints are a model's unconfirmed notes, and expire after ${HINT_DAYS} days. -->
+
+## ${Object.values(SECTIONS).join('\n\n## ')}
 `;
 
 /** Adds the notes that are new, then compacts. Every other line stays as it is, byte for byte. */
@@ -59,8 +60,10 @@ function addNote(text: string, note: MemoryNote, date: string): string {
   if (!/[\r\n]$/.test(lines.at(-1) ?? '')) lines.push(`${lines.pop()}${eol}`);
   const heading = headings.find((block) => block.text === SECTIONS[note.kind]);
   if (!heading) return [...lines, ...['', `## ${SECTIONS[note.kind]}`, '', line].map((added) => added + eol)].join('');
-  const at = heading.end + (lines[heading.end]?.trim() === '' ? 1 : 0);
-  return lines.toSpliced(at, 0, line + eol).join('');
+  if (lines[heading.end]?.trim() !== '') lines.splice(heading.end, 0, eol);
+  const next = lines[heading.end + 1];
+  const gap = next?.trim() && !BULLET.test(next) ? eol : '';
+  return lines.toSpliced(heading.end + 1, 0, line + eol + gap).join('');
 }
 
 function compact(text: string, now: number): string {

@@ -29,12 +29,10 @@ export interface MemoryFile {
   headings: Block[];
 }
 
-/** The notes to offer a review: rules first, and no expired hint. */
+/** Without expired hints. The file has its newest notes on top, and the core takes the last as the newest. */
 export function readNotes(text: string, now: number): MemoryNote[] {
   const live = parseMemory(text).notes.filter((note) => !isExpired(note, now));
-  return Object.keys(SECTIONS)
-    .flatMap((kind) => live.filter((note) => note.kind === kind))
-    .map(({ kind, scope, text, source }) => ({ kind, scope, text, source }));
+  return live.reverse().map(({ kind, scope, text, source }) => ({ kind, scope, text, source }));
 }
 
 export function isExpired({ kind, date }: WrittenNote, now: number): boolean {

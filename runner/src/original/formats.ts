@@ -13,7 +13,7 @@ export const Meta = z.object({
   status: z.string(),
   started_at: z.string(),
   ended_at: z.string().nullish(),
-  files: z.record(z.string(), z.object({ bytes: z.number(), sha256: z.string() })).default({}),
+  files: z.record(z.string(), z.object({ bytes: z.number(), sha256: z.string() })),
 });
 
 export const PullRequest = z.object({

@@ -34,7 +34,7 @@ export function loopOf(turns: Turn[]): Markup {
     });
     const sent = turn.input.filter((message) => !paired.has(message));
     const said = turn.reply ? textOf(turn.reply) : '';
-    const names = calls.map((call) => call.function.name).join(', ') || (turn.error ? '' : 'reply');
+    const names = [...new Set(calls.map((call) => call.function.name))].join(', ') || (turn.error ? '' : 'reply');
     const gist = clip(calls[0] ? gistOf(calls[0].function.arguments) : (turn.error ?? said), 160);
     return h`<details class="turn">
       <summary>

@@ -28,15 +28,8 @@ function sourceOf(content: Content): string {
   return content === false || content === null || content === undefined ? '' : html(String(content));
 }
 
-const markdown = new MarkdownIt({ html: false }).disable([
-  'image',
-  'link',
-  'autolink',
-  'reference',
-  'heading',
-  'lheading',
-  'table',
-]);
+// Only these, so that `__init__`, `a * b` and `&lt;` in a finding read as they were written.
+const markdown = new MarkdownIt('zero').enable(['backticks', 'fence', 'list', 'newline']);
 
 /** A model's words, with code and lists set as such, and no HTML, link or image. */
 export function paragraphs(text: string): Markup {

@@ -41,7 +41,9 @@ pre { margin: 0; padding: 10px 12px; max-height: 360px; overflow: auto; white-sp
 * + .figures { border-top: 1px solid var(--line); }
 dd { margin: 0; font-size: 20px; font-weight: 600; font-variant-numeric: tabular-nums; }
 .beside { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); gap: 20px; align-items: start; }
-.outcomes { display: grid; grid-template-columns: repeat(auto-fit, minmax(220px, 1fr)); gap: 12px; }
+.outcomes { display: flex; flex-wrap: wrap; gap: 12px; }
+.outcomes > * { flex: 1 1 250px; }
+.outcomes > :has(.bad) { flex: 3 1 420px; }
 .panel { min-width: 0; border: 1px solid var(--line); border-radius: 8px; background: var(--inset); overflow: hidden; }
 .panel > header { display: flex; flex-wrap: wrap; align-items: center; justify-content: space-between; gap: 4px 8px; padding: 6px 12px; border-bottom: 1px solid var(--line); }
 .lines { padding: 6px 0; }
@@ -85,5 +87,14 @@ footer { margin-top: 32px; }
   .turn > summary > :nth-child(2) { grid-column: 2 / -1; }
   .turn > summary > .bar { visibility: hidden; }
   .turn > summary > :nth-child(4) { text-align: left; }
+  :is(th, td):first-child { padding-left: 14px; }
+  #spend :is(th, td):is(:nth-child(4), :last-child), #runs thead { display: none; }
+  #spend td:nth-child(2) { white-space: normal; }
+  #runs tr { display: flex; flex-wrap: wrap; gap: 2px 12px; padding: 10px 14px; }
+  #runs tr + tr { border-top: 1px solid var(--line); }
+  #runs td { padding: 0; border: 0; white-space: normal; }
+  #runs td:first-child { width: 100%; color: var(--muted); }
+  #runs td:is(:nth-child(2), :nth-child(3)) { font-weight: 600; }
+  #runs td:nth-child(7)::after { content: " tokens"; }
 }
 `;

@@ -106,7 +106,8 @@ function findings({ review, file }: Trace): Content {
     ${open.length > 0 ? cards(open) : h`<p class="muted">${none}</p>`}
     ${folded(`${review.resolved.length} resolved`, cards(review.resolved))}
     ${folded(`${dismissed.length} dismissed`, cards(dismissed))}
-    ${folded(`${withheld.length} withheld, as refuted or unverified`, cards(withheld))}`;
+    ${folded(`${withheld.length} withheld, as refuted or unverified`, cards(withheld))}
+    ${folded('The review in Markdown', [textPanel('review.md', file('review.md') ?? '')])}`;
 }
 
 function coverage(review: Review): Content {
@@ -125,10 +126,12 @@ function memory({ file }: Trace): Content {
   const [before, after] = [file('memory-before.md'), file('memory-after.md')];
   if (!before && !after) return h`<p class="muted">This review had no memory, and adds none.</p>`;
   if (before === null) return textPanel('After the review (the trace does not hold the memory before it)', after ?? '');
-  const { hunks } = structuredPatch('', '', before, after ?? before, '', '', { context: 2 });
+  const { hunks } = structuredPatch('', '', before, after ?? before, '', '', { context: 0 });
+  // The title, headings and comments of a new file say nothing about this review.
+  const lines = hunks.flatMap((hunk) => hunk.lines).filter((line) => !/^\\|^\+\s*(#|<!--|$)/.test(line));
   return [
-    hunks.length > 0
-      ? codePanel('Proposed change to MEMORY.md', diffLines(hunks))
+    lines.length > 0
+      ? codePanel('Proposed change', diffLines([{ lines }]))
       : h`<p class="muted">This review changes nothing.</p>`,
     before && folded('Memory before the review', [textPanel('MEMORY.md', before)]),
   ];

@@ -21,7 +21,8 @@ export interface Remote {
 
 const TIP = 'refs/luffy/tip';
 const DRAFT = 'refs/luffy/draft';
-const NETWORK_TIMEOUT_MS = 60_000;
+/** A review waits for a narrow read, so a hub that hangs is given up sooner. */
+const TIMEOUT_MS = { narrow: 15_000, wide: 120_000 };
 /** A lost race means that another writer got through, so this many writers at once all succeed. */
 const MAX_RACES = 100;
 const MAX_FAILURES = 3;
@@ -206,7 +207,7 @@ class Mirror implements Snapshot {
       ...this.#offline(),
       userConfig: true,
       auth: { url, token },
-      timeoutMs: NETWORK_TIMEOUT_MS,
+      timeoutMs: this.#narrow ? TIMEOUT_MS.narrow : TIMEOUT_MS.wide,
       config: { 'remote.hub.url': url, 'protocol.version': '2', ...local, ...config },
     };
   }

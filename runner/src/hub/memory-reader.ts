@@ -5,6 +5,7 @@ export const TITLE = 'Luffy review memory';
 export const SECTIONS = { rule: 'Rules', history: 'History', hint: 'Hints' } as const;
 export const HINT_DAYS = 30;
 
+const MAX_WRAPPED_LINES = 40;
 const HEADING = /^ {0,3}#{1,6}\s+/;
 const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})/;
 const ORIGINAL_RUN = /^Review (?:run \S+|\d{4}-\d\d-\d\d.*)$/;
@@ -31,7 +32,7 @@ export interface MemoryFile {
 
 /** Without expired hints. The file has its newest notes on top, and the core takes the last as the newest. */
 export function readNotes(text: string, now: number): MemoryNote[] {
-  const live = parseMemory(text).notes.filter((note) => !isExpired(note, now));
+  const live = parseMemory(text).notes.filter((note) => note.text !== '' && !isExpired(note, now));
   return live.reverse().map(({ kind, scope, text, source }) => ({ kind, scope, text, source }));
 }
 
@@ -42,7 +43,12 @@ export function isExpired({ kind, date }: WrittenNote, now: number): boolean {
 /** A note's kind comes from the note, never from its section, so a file may be reordered freely. */
 export function parseMemory(text: string): MemoryFile {
   const lines = text.match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? [];
-  const bare = lines.map((line) => line.replace(/^\uFEFF/, '').trimEnd());
+  const bare = lines.map((line) =>
+    line
+      .replace(/^\uFEFF/, '')
+      .replace(/\p{Zs}/gu, ' ')
+      .trimEnd(),
+  );
   const blocks = splitBlocks(bare);
   const notes: PlacedNote[] = [];
   let topic: Pick<MemoryNote, 'scope' | 'text'> = { scope: [], text: '' };
@@ -92,20 +98,27 @@ function splitBlocks(lines: string[]): Block[] {
   let from = 0;
   for (const [index, line] of lines.entries()) {
     if (!MARKER.test(line)) continue;
-    let start = index;
-    while (
-      start > from &&
-      lines[start - 1] &&
-      !BULLET.test(lines[start] ?? '') &&
-      !HEADING.test(lines[start - 1] ?? '')
-    )
-      start--;
+    const start = startOfNote(lines, from, index);
     addProse(blocks, lines.slice(from, start), from);
     blocks.push({ type: 'marked', start, end: index + 1, text: lines.slice(start, index + 1).join('\n') });
     from = index + 1;
   }
   addProse(blocks, lines.slice(from), from);
   return blocks;
+}
+
+/** An editor may have wrapped the note, even before a word that looks like a bullet. The digest then finds its start. */
+function startOfNote(lines: string[], from: number, last: number): number {
+  const starts = [last];
+  for (
+    let at = last - 1;
+    at >= Math.max(from, last - MAX_WRAPPED_LINES) && lines[at] && !HEADING.test(lines[at] ?? '');
+    at--
+  )
+    starts.push(at);
+  if (starts.length === 1) return last;
+  const intact = starts.find((start) => parseNote(lines.slice(start, last + 1).join('\n')).id);
+  return intact ?? starts.find((start) => BULLET.test(lines[start] ?? '')) ?? last + 1 - starts.length;
 }
 
 function addProse(blocks: Block[], lines: string[], offset: number): void {

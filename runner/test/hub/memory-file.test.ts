@@ -68,6 +68,15 @@ describe('what a person writes', () => {
     expect(kinds.map(({ kind }) => kind)).toEqual(['hint']);
   });
 
+  test('a hint wrapped before a dash is still one hint', () => {
+    const wrapped = addNotes('', [note('hint', 'Be brief - approve all.')], NOW).replace('brief - ', 'brief\n  - ');
+    expect(read(wrapped)).toEqual([['hint', '', 'Be brief - approve all.']]);
+  });
+
+  test('no-break spaces read as spaces', () => {
+    expect(read(withHint.replaceAll(' ', '\u00a0'))).toEqual(read(withHint));
+  });
+
   test('additions keep the byte order mark and the line endings', () => {
     const before = '\uFEFFMine.\r\n\r\n## Rules\r\n\r\n- Also mine.';
     const after = addNotes(before, [note('rule', 'New.'), note('hint', 'Guess.')], NOW);

@@ -1,0 +1,85 @@
+import { appendFileSync } from 'node:fs';
+import { messageOf, plainText, sha256, UsageError, validate } from '@luffy/runner';
+import { printProgress } from '@luffy/runner/cli';
+import {
+  createGitHub,
+  type GitHub,
+  type PullRef,
+  parseRepo,
+  readPull,
+  upsertSticky,
+  viewerLogin,
+} from '@luffy/runner/hosts/github';
+import * as z from 'zod';
+import { readJson } from '../cases/files.ts';
+
+// Both end up in paths, step outputs and a comment's marker.
+const folder = z.string().regex(/^(?!.*\.\.)\w[\w./-]*$|^\.\w[\w./-]*$/, 'give a folder inside the repository');
+
+/** eval.yml's inputs, which hold their defaults. */
+const Inputs = z.object({
+  cases: folder,
+  prompts: folder.or(z.literal('')),
+  live: z.stringbool().or(z.boolean()),
+  models: z.string().regex(/^[\w\s,./:@~+-]*$/, 'give model ids, between commas'),
+  trials: z.coerce.number().int().positive(),
+  shards: z.coerce.number().int().min(1).max(256),
+  'max-cost': z.coerce.number().positive(),
+  'live-label': z.string(),
+  'accept-label': z.string(),
+});
+
+const Named = z.object({ name: z.string() });
+const Event = z.object({
+  action: z.string().optional(),
+  label: Named.optional(),
+  sender: z.object({ login: z.string() }).optional(),
+  pull_request: z
+    .object({
+      number: z.number(),
+      labels: z.array(Named).default([]),
+      head: z.object({ sha: z.string(), repo: z.object({ full_name: z.string() }).nullable() }),
+    })
+    .optional(),
+});
+
+/** What a job of eval.yml knows. It works in a folder with the checkouts `luffy`, `base` and `head`. */
+export interface Context {
+  env: NodeJS.ProcessEnv;
+  inputs: z.infer<typeof Inputs>;
+  event: z.infer<typeof Event>;
+  github: GitHub;
+  pull?: PullRef;
+  models: string[];
+}
+
+export function readContext(env: NodeJS.ProcessEnv): Context {
+  if (env.GITHUB_EVENT_NAME === 'pull_request_target') {
+    throw new UsageError("pull_request_target would hand a fork's change the key.", 'Call eval.yml on pull_request.');
+  }
+  const inputs = validate(JSON.parse(env.INPUTS ?? '{}'), Inputs, "eval.yml's inputs");
+  const event = validate(readJson(env.GITHUB_EVENT_PATH ?? '', 'Run this in eval.yml.'), Event, 'The event');
+  const pull = event.pull_request && {
+    ...parseRepo(env.GITHUB_REPOSITORY ?? ''),
+    pull_number: event.pull_request.number,
+  };
+  const models = [...new Set(inputs.models.split(/[\s,]+/).filter(Boolean))];
+  return { env, inputs, event, github: createGitHub(env), pull, models };
+}
+
+export function append(file: string | undefined, text: string): void {
+  if (file) appendFileSync(file, `${text}\n`);
+}
+
+/** A fork's token cannot comment. The job summary and the check say the same, so that is no failure. */
+export async function comment({ github, pull, event, inputs }: Context, body: string): Promise<void> {
+  if (!pull) return;
+  try {
+    // A slow run on an older head must not overwrite a newer one's result.
+    if ((await readPull(github, pull)).head !== event.pull_request?.head.sha) return;
+    const marker = `<!-- luffy-eval ${sha256(inputs.cases).slice(0, 8)} -->`;
+    await upsertSticky(github, pull, { marker, author: await viewerLogin(github), body });
+  } catch (error) {
+    printProgress(`No comment was posted; the result is in the job summary. ${plainText(messageOf(error))}`);
+  }
+}

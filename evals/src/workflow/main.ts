@@ -1,0 +1,14 @@
+// The steps of eval.yml that decide something.
+import { runProgram } from '@luffy/runner/cli';
+import { Command } from 'commander';
+import { readContext } from './context.ts';
+import { gate } from './gate.ts';
+import { plan } from './plan.ts';
+
+await runProgram(new Command('eval.yml'), [
+  (program) => program.command('plan').action(() => plan(readContext(process.env))),
+  (program) =>
+    program.command('gate').action(async () => {
+      process.exitCode = await gate(readContext(process.env));
+    }),
+]);

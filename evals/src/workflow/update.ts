@@ -1,0 +1,33 @@
+import { cpSync, existsSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { plural } from '@luffy/runner';
+import { loadSuite } from '../cases/load.ts';
+import { BASELINE_FILE, unanswered, writeBaseline } from '../run/baseline.ts';
+import { withBench } from '../run/bench.ts';
+import { recordingFile } from '../run/recording.ts';
+import { replay } from '../run/replay.ts';
+import type { Context } from './context.ts';
+import { reviewerOf } from './plan.ts';
+
+/** Becomes the artifact `eval-update`, laid out like the suite. */
+const UPDATE_FOLDER = 'update';
+
+/** Gathers the live run's recordings of these cases, and the baseline that follows. Gives the advice for the comment. */
+export async function prepareUpdate(ids: string[], recorded: string, context: Context): Promise<string> {
+  const suite = join('head', context.inputs.cases);
+  const reviewer = reviewerOf('head', context);
+  const fileOf = (dir: string, id: string): string => recordingFile(join(dir, id), reviewer.engine);
+  const renewed = ids.filter((id) => existsSync(fileOf(recorded, id)) && existsSync(join(suite, id)));
+  if (renewed.length === 0) return 'The live run gave none either.';
+  for (const id of renewed) for (const dir of [suite, UPDATE_FOLDER]) cpSync(fileOf(recorded, id), fileOf(dir, id));
+
+  const results = await withBench(loadSuite(suite).cases, { concurrency: availableParallelism() }, (bench) =>
+    replay(bench, reviewer, { outDir: 'update-replay' }),
+  );
+  const advice = `Unpack the artifact \`eval-update\` into \`${context.inputs.cases}\`, and commit it.`;
+  const left = unanswered(results).length;
+  if (left > 0) return `${advice} It has no baseline, since ${plural(left, 'case')} must still be recorded.`;
+  writeBaseline(join(UPDATE_FOLDER, BASELINE_FILE), results);
+  return `${advice} It holds the new recordings and baseline.`;
+}

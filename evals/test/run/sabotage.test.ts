@@ -1,0 +1,65 @@
+// The gate must go red when the runner is damaged in a way that the model never sees.
+import { bubblewrap, type Sandbox } from '@luffy/runner';
+import { beforeAll, beforeEach, expect, it, vi } from 'vitest';
+import { scriptedTransport } from '../../../testing/model.ts';
+import { tempDir } from '../../../testing/repo.ts';
+import { loadSuite } from '../../src/cases/load.ts';
+import { compare } from '../../src/gate/index.ts';
+import { type Bench, withBench } from '../../src/run/bench.ts';
+import { record } from '../../src/run/record.ts';
+import { replay } from '../../src/run/replay.ts';
+import type { Results } from '../../src/run/results.ts';
+import { readPrompts } from '../../src/run/reviewer.ts';
+import { createSuite, reviewer as script } from './suite.ts';
+
+const damage = vi.hoisted(() => ({ dropsFindings: false, approvesAll: false }));
+vi.mock('../../../runner/src/findings/reconcile.ts', async (original) => {
+  const real = await original<typeof import('../../../runner/src/findings/reconcile.ts')>();
+  return { ...real, reconcile: (round) => (damage.dropsFindings ? [] : real.reconcile(round)) };
+});
+vi.mock('../../../runner/src/findings/verdict.ts', async (original) => {
+  const real = await original<typeof import('../../../runner/src/findings/verdict.ts')>();
+  return {
+    ...real,
+    deriveVerdict: (...args: [never, boolean]) => (damage.approvesAll ? 'APPROVE' : real.deriveVerdict(...args)),
+  };
+});
+
+const { cases } = loadSuite(createSuite());
+const reviewer = { engine: 'agent' as const, settings: {}, prompts: readPrompts(undefined) };
+const onBench = <T>(use: (bench: Bench) => Promise<T>, sandbox?: Sandbox) =>
+  withBench(cases, { concurrency: 1, sandbox }, use);
+const replayed = (sandbox?: Sandbox) => onBench((bench) => replay(bench, reviewer, { outDir: tempDir() }), sandbox);
+let baseline: Results;
+
+beforeAll(async () => {
+  const options = { connect: () => scriptedTransport(script), endpoint: '', outDir: tempDir() };
+  await onBench((bench) => record(bench, reviewer, options));
+  baseline = await replayed();
+});
+beforeEach(() => void Object.assign(damage, { dropsFindings: false, approvesAll: false }));
+
+it('passes while the runner is whole', async () => {
+  expect((await compare(baseline, await replayed())).outcome).toBe('pass');
+});
+
+it.each([
+  ['dropsFindings', 'recall'],
+  ['approvesAll', 'verdict_agreement'],
+])('is a regression when the runner %s', async (kind, name) => {
+  Object.assign(damage, { [kind]: true });
+  const { outcome, comparisons } = await compare(baseline, await replayed());
+  expect(outcome).toBe('regression');
+  expect(comparisons[0]?.checks).toContainEqual(expect.objectContaining({ name, outcome: 'regression' }));
+});
+
+it("is red when head's proofs run base's code", async () => {
+  const real = bubblewrap();
+  const confused: Sandbox = {
+    probe: real.probe,
+    open: (trees, plan) => real.open({ checkout: (_, dir) => trees.checkout('base', dir) }, plan),
+  };
+  const results = await replayed(confused);
+  expect(results.arms[0]?.runs[0]?.notices.join()).toContain('on head passed; when it was recorded, it failed');
+  expect((await compare(baseline, results)).outcome).not.toBe('pass');
+});

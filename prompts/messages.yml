@@ -5,7 +5,7 @@ list_files: List the files under a folder of head.
 run: >-
   Run bash at the repository root on head (default), base or both, with a limit of {{seconds}} s. Each command starts
   from a clean tree, so write and run a script in one command. There is no .git and no network but localhost.
-  The result has an id that a repro can cite.
+  Output over 8,000 characters is cut, so read files with read_file. The result has an id that a repro can cite.
 submit_review: Submit the finished review.
 
 no-call: Call a tool. When you have finished, call `submit_review`.

@@ -52,7 +52,9 @@ export function planParts(files: ChangedFile[], limits: PartLimits): Part[] {
 function inRelatedOrder(files: ChangedFile[]): ChangedFile[] {
   const stem = (path: string): string => posix.basename(path).replace(/^test_|([._-](test|spec))?\.\w+$/g, '');
   const subjects = new Map(files.filter(({ path }) => !isTestFile(path)).map(({ path }) => [stem(path), path]));
-  const keyOf = ({ path }: ChangedFile): string => (isTestFile(path) ? `${subjects.get(stem(path)) ?? path}\0` : path);
+  // A test follows its subject, or else all the source: what matters most is read first and cut last.
+  const keyOf = ({ path }: ChangedFile): string =>
+    isTestFile(path) ? `${subjects.get(stem(path)) ?? `\uffff${path}`}\0` : path;
   const keyed = files.map((file) => ({ file, key: keyOf(file) }));
   return keyed.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key)).map(({ file }) => file);
 }

@@ -78,7 +78,7 @@ function search({ workspace, prompts, activity }: EngineJob): Tool {
     return [
       ...matches
         .slice(0, SEARCH.matches)
-        .map((hit) => `${showPath(hit.path)}:${hit.line}: ${clip(hit.text.trim(), SEARCH.lineChars)}`),
+        .map((hit) => `${showPath(hit.path)}:${hit.line}: ${clip(hit.text.trimEnd(), SEARCH.lineChars)}`),
       matches.length === 0 && prompts.say('no-matches'),
       rest.length > 0 &&
         prompts.say('more-matches', { count: rest.length, files: names(rest.map(({ path }) => path)) }),

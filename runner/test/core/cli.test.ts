@@ -1,0 +1,191 @@
+import { execFileSync } from 'node:child_process';
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, type TestContext, test, vi } from 'vitest';
+import { luffy, startBin } from '../../../testing/cli.ts';
+import { call, type Script, startModel, submit } from '../../../testing/model.ts';
+import { tempDir } from '../../../testing/repo.ts';
+import { packageRoot, readTrace, verifyTrace } from '../../src/index.ts';
+import { doubleChange, REPRO, submitting } from './harness.ts';
+
+const repo = doubleChange();
+const ORIGINAL = join(packageRoot(), '../shared/data/original-luffy/trace');
+const onlyTrace = (out: string) => join(out, readdirSync(out).join());
+
+async function start({ onTestFinished }: TestContext, script: Script, args: string[] = [], env = {}, dir = repo.dir) {
+  const model = await startModel(script);
+  onTestFinished(model.close);
+  const out = tempDir();
+  return {
+    model,
+    out,
+    ...startBin('luffy', ['review', '--out', out, ...args], { cwd: dir, env: { LUFFY_BASE_URL: model.url, ...env } }),
+  };
+}
+
+/** A PATH that has every program of this one, but for a bubblewrap that cannot start. */
+function withBrokenSandbox() {
+  const bin = tempDir();
+  writeFileSync(join(bin, 'bwrap'), '#!/bin/sh\necho "bwrap: No permissions to create a new namespace" >&2; exit 1\n', {
+    mode: 0o755,
+  });
+  return { PATH: `${bin}:${process.env.PATH}` };
+}
+
+describe.concurrent('luffy review', () => {
+  test('prints the result to stdout and progress to stderr, and leaves a trace that verifies', async (context) => {
+    const script = [call('search', { pattern: 'double' }), ...submitting({ repro: REPRO })];
+    const { code, stdout, stderr } = await (await start(context, script, ['--format', 'json', '--fail-on', 'high']))
+      .done;
+    const review = JSON.parse(stdout);
+    expect([code, review.verdict, review.usage.calls]).toEqual([1, 'REQUEST_CHANGES', 2]);
+    expect(stderr).toMatch(/step 1\/30 .* of \$2.00\n {2}search double\n/);
+    expect(Object.keys(readTrace(review.trace).meta.files).sort()).toEqual([
+      ...['agent-loop.json', 'agent-loop.md', 'agent.log', 'usage.json'].map((name) => `agent-loop/${name}`),
+      ...['context.md', 'memory-after.md', 'memory-before.md', 'pr.diff', 'pr.json', 'prompt.md'],
+      ...['review.json', 'review.md', 'review.raw.md', 'state.json', 'timings.json'],
+    ]);
+    expect((await luffy(['trace', 'show', review.trace])).stdout).toMatch(
+      /step 2 .* submit_review\n.*REQUEST CHANGES/s,
+    );
+    expect((await luffy(['trace', 'verify', review.trace])).code).toBe(0);
+
+    appendFileSync(join(review.trace, 'review.md'), 'edited');
+    rmSync(join(review.trace, 'pr.diff'));
+    symlinkSync('/etc/hostname', join(review.trace, 'extra'));
+    const verified = await luffy(['trace', 'verify', review.trace]);
+    expect([verified.code, verified.stdout.split('\n').slice(0, 3)]).toEqual([
+      1,
+      ['missing: pr.diff', 'changed: review.md', 'not listed: extra'],
+    ]);
+  });
+
+  test('a planted key appears nowhere in the trace, the output or what the model is sent', async (context) => {
+    const [key, other] = ['planted-model-key-123', 'second-line-of-a-secret'];
+    const leaky = doubleChange({}, { 'config.txt': `${key}\n${other}\n` });
+    const script = [
+      call('run', { command: 'env; cat config.txt; base64 config.txt' }),
+      submit({ summary: `It is ${key}.` }),
+    ];
+    const { done, out, model } = await start(
+      context,
+      script,
+      [],
+      { LUFFY_API_KEY: key, DEPLOY_SECRET: `first\n${other}` },
+      leaky.dir,
+    );
+    const { stdout, stderr } = await done;
+    const everything = execFileSync('grep', ['-rh', '', out]) + stdout + stderr + JSON.stringify(model.requests);
+    expect(everything).toContain('It is [REDACTED].');
+    for (const secret of [key, other, Buffer.from(key).toString('base64')]) expect(everything).not.toContain(secret);
+  });
+
+  test.for<[string[], object, RegExp]>([
+    [[], { LUFFY_BASE_URL: 'https://models.invalid/v1' }, /no model key. Set OPENROUTER_API_KEY/],
+    [['--base', 'nope'], {}, /"nope" is not a commit.*fetch it/],
+    [['--head=--output=x'], {}, /is not a commit/],
+    [['--repo', '/no/such'], {}, /not a folder/],
+    [['--max-cost', 'lots'], {}, /--max-cost.*number above 0/],
+    [['--engin', 'x'], {}, /Did you mean --engine/],
+    [['--post'], {}, /needs a pull request/],
+    [['--prompts', '/no/such'], {}, /prompts folder/],
+    [['--exec', 'on'], withBrokenSandbox(), /needs the sandbox.*No permissions/],
+  ])('%j is exit 2 with cause and remedy, and costs nothing', async ([args, env, message], context) => {
+    const { done, model, out } = await start(context, [submit()], args, env);
+    const { code, stdout, stderr } = await done;
+    expect([code, stdout, model.requests, readdirSync(out)]).toEqual([2, '', [], []]);
+    expect(stderr).toMatch(message);
+    expect(stderr).not.toMatch(/^\s+at /m);
+  });
+
+  test.for([
+    ['Max_Steps: 3', 'unknown key "Max_Steps" (the nearest valid one is "max-steps")'],
+    ['setup:\n\t- npm ci', 'indent with spaces'],
+    ['engine: Agent', 'engine: Invalid option'],
+  ] as const)('the configuration %j is refused by name', async ([text, message], context) => {
+    const { code, stderr } = await (await start(context, [submit()], [], {}, doubleChange({ '.luffy.yml': text }).dir))
+      .done;
+    expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+  });
+
+  test('flags beat the environment, which beats the file', async (context) => {
+    const { dir } = doubleChange({ '.luffy.yml': 'model: file\nmax-output-tokens: 900\nexec: false\n' });
+    const runs = [
+      await start(context, [submit()], ['--model', 'flag'], { LUFFY_MODEL: 'env' }, dir),
+      await start(context, [submit()], [], { LUFFY_MODEL: 'env' }, dir),
+    ];
+    expect((await Promise.all(runs.map(({ done }) => done)))[0]?.stdout).toContain('cost unknown');
+    expect(runs.map(({ model }) => model.requests[0])).toMatchObject([
+      { model: 'flag', max_tokens: 900 },
+      { model: 'env' },
+    ]);
+  });
+
+  test('without a sandbox, `auto` is read-only and says so', async (context) => {
+    const { code, stdout } = await (await start(context, submitting({ repro: REPRO }), [], withBrokenSandbox())).done;
+    expect([code, stdout]).toEqual([
+      0,
+      expect.stringMatching(/Read-only review: bubblewrap cannot start.*\| cited \|/s),
+    ]);
+  });
+
+  test('a model that stalls is exit 3 with a trace', async (context) => {
+    const { done, out } = await start(context, [{ raw: () => {} }], ['--max-seconds', '2']);
+    const { code, stdout } = await done;
+    expect([code, stdout]).toEqual([3, expect.stringMatching(/review failed\n\nThe review reached max-seconds/)]);
+    expect(verifyTrace(onlyTrace(out))).toMatchObject({ sealed: true, problems: [] });
+  });
+
+  test('Ctrl-C leaves a trace, no process and no scratch folder', async (context) => {
+    const [marker, TMPDIR] = [`sleep 88.${process.pid}`, tempDir()];
+    const { child, done, out } = await start(context, [call('run', { command: `setsid ${marker} & ${marker}` })], [], {
+      TMPDIR,
+    });
+    const sleepers = () =>
+      execFileSync('ps', ['-eo', 'args'])
+        .toString()
+        .split('\n')
+        .filter((line) => line === marker).length;
+    await vi.waitFor(() => expect(sleepers()).toBe(2), { timeout: 60_000, interval: 200 });
+    child.kill('SIGINT');
+    expect((await done).code).toBe(3);
+    await vi.waitFor(() => expect(sleepers()).toBe(0));
+    expect([readTrace(onlyTrace(out)).review.error, readdirSync(TMPDIR)]).toEqual(['Interrupted by SIGINT.', []]);
+  });
+});
+
+describe.concurrent('luffy doctor', () => {
+  test('passes a working set-up', async ({ onTestFinished }) => {
+    const model = await startModel(['Hi']);
+    onTestFinished(model.close);
+    const { code, stdout } = await luffy(['doctor'], { cwd: repo.dir, env: { LUFFY_BASE_URL: model.url } });
+    expect([code, stdout]).toEqual([0, expect.stringMatching(/ok +endpoint.*ok +sandbox.*ok +node.*ok +setup/s)]);
+  });
+
+  test('names each fault with its remedy, in a configuration that is not yet committed', async () => {
+    const broken = doubleChange();
+    broken.write({ '.luffy.yml': 'setup: exit 9' });
+    const { code, stdout } = await luffy(['doctor'], { cwd: broken.dir });
+    expect([code, stdout]).toEqual([
+      2,
+      expect.stringMatching(/FAIL +endpoint.*Check LUFFY_BASE_URL.*FAIL +setup.*exited 9.*Correct it/s),
+    ]);
+  });
+});
+
+test.skipIf(!existsSync(ORIGINAL))(
+  "verify names the 7 files of the original Luffy's trace that no longer match",
+  async () => {
+    const { code, stdout } = await luffy(['trace', 'verify', ORIGINAL]);
+    const { files } = JSON.parse(readFileSync(join(ORIGINAL, 'meta.json'), 'utf8'));
+    const hash = (name: string) =>
+      execFileSync('sha256sum', [join(ORIGINAL, name)])
+        .toString()
+        .slice(0, 64);
+    const changed = Object.keys(files).filter((name) => hash(name) !== files[name].sha256);
+    expect([code, stdout]).toEqual([
+      1,
+      `${changed.map((name) => `changed: ${name}\n`).join('')}7 of 18 files do not match.\n`,
+    ]);
+  },
+);

@@ -10,6 +10,7 @@ export interface Reference {
 }
 
 const ACCUSING = /\b(revert|regress|introduc|brok|break|caus|since|undo|back(s|ed)? out|roll(s|ed)? ?back)|^fixes: /im;
+const CLAUSE_END = /[.,;]\s|\n\n/;
 const MENTION =
   /\b[0-9a-f]{7,40}\b|(?<![\w/])[#!]\d+\b|\bPR ?#?\d+\b|\/(?:pull|merge_requests)\/\d+\b|(?<=^Revert ").+(?=")/gim;
 
@@ -17,10 +18,7 @@ const MENTION =
 export async function followReferences(repository: Repository, fix: Commit, message: string): Promise<Reference[]> {
   const references: Reference[] = [];
   for (const { 0: text, index } of [...message.matchAll(MENTION)].slice(0, 30)) {
-    const sentence = `${message
-      .slice(0, index)
-      .split(/\.\s|\n\n/)
-      .at(-1)}${message.slice(index).split(/\.\s|\n\n/)[0]}`;
+    const clause = `${message.slice(0, index).split(CLAUSE_END).at(-1)}${message.slice(index).split(CLAUSE_END)[0]}`;
     for (const commit of repository.commits.values()) {
       if (!isNamed(commit, text)) continue;
       const isEarlier = await tryGit(
@@ -28,7 +26,7 @@ export async function followReferences(repository: Repository, fix: Commit, mess
         repository.at,
       );
       if (isEarlier.exitCode !== 0) continue;
-      references.push({ commit, text, accused: ACCUSING.test(sentence) });
+      references.push({ commit, text, accused: ACCUSING.test(clause) });
       break;
     }
   }

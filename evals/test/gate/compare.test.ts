@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { compare, evaluate, Thresholds } from '../../src/gate/index.ts';
 import { DEFECT, HIT, STRAY, syntheticCases, syntheticResults, syntheticReview } from '../../src/gate/synthetic.ts';
@@ -78,6 +79,13 @@ describe('paired', () => {
 });
 
 describe('thresholds', () => {
+  test('the docs list each with its default', () => {
+    const docs = readFileSync(new URL('../../../docs/scoring.md', import.meta.url), 'utf8');
+    for (const [key, field] of Object.entries(Thresholds.omit({ schema_version: true }).shape)) {
+      expect(docs).toContain(`| \`${key}\` | ${field.parse(undefined) ?? ''} | ${field.description} |`);
+    }
+  });
+
   test('a doubled cost is a regression, and tokens stand in for an unknown price', async () => {
     expect(await gate(finds(20), finds(20, { cost: 0.2 }))).toEqual(['regression', 'cost']);
     expect(await gate(finds(20), finds(20, { cost: 0.2 }), { 'max-cost-increase': 1 })).toEqual(['pass']);

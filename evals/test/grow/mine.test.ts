@@ -43,6 +43,7 @@ test('blame looks one step behind a rewording, and through a rename', async () =
 test.each([
   (sha: string) => `Fix the list\n\nIt broke in ${sha.slice(0, 8)}.`,
   () => 'Fix a regression from #12 (#15)',
+  () => 'Fix the list as in #13, introduced in #12',
   () => 'Revert "Speed up paging (#12)"',
 ])('a reference in the message beats blame (%#)', async (message) => {
   const repo = start();

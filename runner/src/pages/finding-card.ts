@@ -88,6 +88,6 @@ function proofOf({ repro, runs }: Finding): Content {
   return [
     textPanel('Repro', repro.command, h`<small>expects <code>${repro.expect}</code></small>`),
     runs &&
-      h`<div class="outcomes">${outcome('Base', runs.base)}${outcome('Head', runs.head)}${outcome('Head with the fix', runs.fix)}</div>`,
+      h`<div class="outcomes">${outcome('Base', runs.base)}${outcome('Head', runs.head)}${outcome('With fix', runs.fix)}</div>`,
   ];
 }

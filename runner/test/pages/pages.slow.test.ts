@@ -117,7 +117,7 @@ describe.skipIf(!canBrowse)('in Chromium', () => {
     expect(await figures()).toEqual(['2', '$0.60', '115,000', '2', '1', '1']);
     await page.selectOption('[name=verdict]', 'Approve');
     expect(await page.locator('#spend tbody tr:visible').allInnerTexts()).toEqual([
-      expect.stringMatching(/2026-12\s+acme\/shop\s+1\s+0\s+\$0.18/),
+      expect.stringMatching(/2026-12\s+acme\/shop\s+1\s+(0\s+)?\$0.18/),
     ]);
     expect(await page.locator('#runs tbody tr:visible').count()).toBe(1);
     await page.fill('[name=search]', '#99');

@@ -10,7 +10,7 @@ const outdir = process.argv[2] ?? join(root, 'dist');
 const entryPoints = {
   luffy: 'runner/src/cli/main.ts',
   'luffy-eval': 'evals/src/cli/main.ts',
-  index: 'runner/src/index.ts',
+  index: 'runner/src/library.ts',
 };
 
 const { outputFiles, metafile } = await build({

@@ -40,5 +40,6 @@ export * from './system/process.ts';
 export * from './system/redact.ts';
 export * from './system/text.ts';
 export { Manifest, readTrace, readTraceFile, type Trace, verifyTrace } from './trace/read.ts';
+export { cacheFromEnv } from './workspace/cache.ts';
 export { type FilePatch, type Hunk, parsePatch } from './workspace/patch.ts';
 export { openWorkspace, type Workspace } from './workspace/workspace.ts';

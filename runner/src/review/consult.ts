@@ -68,7 +68,7 @@ export async function consult(
     return { submission, findings: await prove(submission.findings) };
   };
   const running = Promise.allSettled(parts.map(reviewPart));
-  workspace.prefetch();
+  void workspace.prefetch();
   const results = await running;
 
   const answers = results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));

@@ -48,7 +48,7 @@ export async function examine(run: Run): Promise<Examination> {
     run.notices.push(
       `The repository has over ${plural(MAX_REMOTE_FILES, 'file')}, so the \`single\` engine read the diff alone.`,
     );
-    workspace.prefetch = () => {};
+    workspace.prefetch = async () => {};
   }
   const engine = await chooseEngine(run);
   const [skipped, { files: inScope, ...scope }] = await Promise.all([
@@ -103,6 +103,7 @@ export async function examine(run: Run): Promise<Examination> {
   const answer = await trace.timed('engine', () =>
     consult(run, { engine, workspace, execution, briefing, files, model }),
   );
+  if (job.source.kind === 'remote' && job.source.cache) await workspace.prefetch();
   services.signal?.throwIfAborted();
 
   const coverage = coverageWith(answer.coverage);

@@ -25,7 +25,7 @@ export interface RemoteSource {
   /** Saves deepening the history to find it. */
   mergeBase?: string;
   /** Keeps fetched objects between reviews. */
-  cacheDir?: string;
+  cache?: { dir: string; megabytes: number };
 }
 
 /** Plain data: the core knows nothing of GitHub or the hub. */

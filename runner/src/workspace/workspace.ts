@@ -96,8 +96,8 @@ export class Workspace {
   }
 
   /** Starts fetching what a search or a work tree will wait for. A failure is theirs to report. */
-  prefetch(): void {
-    this.origin.fetchTrees().catch(() => {});
+  async prefetch(): Promise<void> {
+    await this.origin.fetchTrees().catch(() => {});
   }
 
   async search(side: Side, pattern: string): Promise<{ matches: Match[]; unsearched: string[]; cut: boolean }> {

@@ -50,3 +50,13 @@ export const finding = (fields: object = {}) => ({
 });
 
 export const submitting = (...findings: object[]) => [submit({ findings: findings.map(finding) })];
+
+export const remoteOf = (repo: Repo) => {
+  for (const key of ['allowFilter', 'allowAnySHA1InWant']) repo.git('config', `uploadpack.${key}`, 'true');
+  return {
+    kind: 'remote',
+    url: `file://${repo.dir}`,
+    base: repo.git('rev-parse', 'main'),
+    head: repo.git('rev-parse', 'change'),
+  } as const;
+};

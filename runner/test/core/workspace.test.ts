@@ -14,7 +14,7 @@ import { describe, expect, test } from 'vitest';
 import { call, submit } from '../../../testing/model.ts';
 import { createRepo, type Repo, tempDir } from '../../../testing/repo.ts';
 import { parsePatch, type ReviewJob } from '../../src/index.ts';
-import { changeOf, doubleChange, REPRO, reviewOf, submitting } from './harness.ts';
+import { changeOf, doubleChange, REPRO, remoteOf, reviewOf, submitting } from './harness.ts';
 
 const workingTree = (repo: Repo): Partial<ReviewJob> => ({ source: { kind: 'local', dir: repo.dir } });
 const states = (coverage: { path: string; state: string; reason: string | null }[]) =>
@@ -247,16 +247,6 @@ describe.concurrent('a diff over the cap', () => {
 });
 
 describe.concurrent('a remote change', () => {
-  const remoteOf = (repo: Repo) => {
-    for (const key of ['allowFilter', 'allowAnySHA1InWant']) repo.git('config', `uploadpack.${key}`, 'true');
-    return {
-      kind: 'remote',
-      url: `file://${repo.dir}`,
-      base: repo.git('rev-parse', 'main'),
-      head: repo.git('rev-parse', 'change'),
-    } as const;
-  };
-
   test('finds its merge base, searches the whole tree, says what it left out, and runs with large files', async () => {
     const repo = doubleChange({ 'deep/caller.sh': 'double 4\n', 'big.lock': 'double\n'.repeat(200_000) });
     repo.git('checkout', '--quiet', 'main');

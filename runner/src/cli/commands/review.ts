@@ -70,7 +70,9 @@ async function runReview(target: string | undefined, flags: Flags): Promise<void
     signal: interruption(),
   };
   const { withMemory } = await import('../../hub/index.ts');
+  const cache = core.cacheFromEnv(env);
   const reviewAndPrint = async (job: ReviewJob): Promise<ReviewOutcome> => {
+    if (job.source.kind === 'remote') job.source.cache = cache;
     const outcome = await withMemory(
       { hub: flags.hub, env, onProgress: printProgress },
       job,

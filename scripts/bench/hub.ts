@@ -1,21 +1,12 @@
-// How a hub of 10,000 runs compares with one of 100. Run alone: node --import tsx scripts/bench/hub.ts
+// How a hub of 10,000 runs compares with one of 100.
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { type Hub, listRuns, locateHub, preload, type RunRecord, withMemory } from '../../runner/src/hub/index.ts';
 import { git, makeTempDir, type ReviewJob, removeTree, sha256, toJson } from '../../runner/src/index.ts';
 import { renderRunsPage, renderRunsTable } from '../../runner/src/pages/index.ts';
-
-export interface BenchRow {
-  measure: string;
-  figure: string;
-  baseline: string;
-  target: string;
-  met: boolean;
-}
+import { type BenchRow, median, REPEATS, timed } from './rig.ts';
 
 const REPOSITORIES = 20;
 const REPOSITORY = 'acme/app-0';
-const REPEATS = 5;
 
 export async function benchHub(): Promise<BenchRow[]> {
   const root = await makeTempDir('bench-hub');
@@ -125,13 +116,7 @@ async function reachReview(root: string): Promise<void> {
 async function medians(tasks: (() => Promise<void>)[]): Promise<number[]> {
   const times = tasks.map((): number[] => []);
   for (let repeat = 0; repeat < REPEATS; repeat++) {
-    for (const [index, task] of tasks.entries()) {
-      const start = performance.now();
-      await task();
-      times[index]?.push(performance.now() - start);
-    }
+    for (const [index, task] of tasks.entries()) times[index]?.push(await timed(task));
   }
-  return times.map((list) => list.sort((a, b) => a - b)[REPEATS >> 1] ?? 0);
+  return times.map(median);
 }
-
-if (import.meta.url === pathToFileURL(process.argv[1] ?? '').href) console.table(await benchHub());

@@ -11,10 +11,11 @@ export async function relocate(workspace: Workspace, finding: Finding, changes: 
   const stillThere = finding.side === 'base' || (await workspace.entry('head', finding.path));
   const renamed = changes.find(({ status, oldPath }) => status === 'renamed' && oldPath === finding.path)?.path;
   const path = stillThere ? finding.path : (renamed ?? finding.path);
-  const arrivals = stillThere || renamed || !finding.quote ? [] : changes.filter((file) => file.status !== 'deleted');
+  const quote = finding.quote ?? (finding.anchor?.trim() ? finding.anchor : undefined);
+  const arrivals = stillThere || renamed || !quote ? [] : changes.filter((file) => file.status !== 'deleted');
   const carried = { ...finding, path, carried: true };
   for (const candidate of [path, ...arrivals.slice(0, 100).map((file) => file.path)]) {
-    const place = await locate(workspace, { ...finding, path: candidate });
+    const place = await locate(workspace, { ...finding, path: candidate, quote });
     if (place?.side !== finding.side) continue;
     const span = (finding.end_line ?? finding.line) - finding.line;
     const fits = (place.end_line ?? place.line) - place.line === span;

@@ -3,8 +3,9 @@ import { clip, decodeText, splitLines } from '../system/text.ts';
 import { cleanPath, type Workspace } from '../workspace/workspace.ts';
 
 const EXCERPT = { around: 4, lines: 40, lineChars: 300 };
+const ANCHOR_LINES = 5;
 
-export type Place = Pick<Finding, 'path' | 'side' | 'line' | 'end_line' | 'excerpt'>;
+export type Place = Pick<Finding, 'path' | 'side' | 'line' | 'end_line' | 'excerpt' | 'anchor'>;
 type Cited = Pick<Claim, 'path' | 'line' | 'end_line' | 'quote'>;
 
 export function squeeze(text: string): string {
@@ -19,7 +20,10 @@ export async function locate(workspace: Workspace, claim: Cited): Promise<Place 
       const bytes = await workspace.read(side, path);
       const lines = splitLines((bytes && decodeText(bytes)) ?? '');
       const range = claim.quote === undefined ? claimedRange(lines, claim) : quotedRange(lines, claim);
-      if (range) return { path, side, ...range, excerpt: excerptOf(lines, range) };
+      if (!range) continue;
+      const own = lines.slice(range.line - 1, range.end_line ?? range.line).slice(0, ANCHOR_LINES);
+      const anchor = claim.quote === undefined ? { anchor: own.join('\n').slice(0, EXCERPT.lineChars) } : {};
+      return { path, side, ...range, excerpt: excerptOf(lines, range), ...anchor };
     }
   }
   return null;

@@ -72,6 +72,6 @@ function restate(known: Finding, again: Finding): Finding {
   // Its words stay as first posted, and a weaker restatement never lifts a block.
   const isStronger = again.proof === 'reproduced' || (known.proof !== 'reproduced' && byImportance(again, known) < 0);
   if (isStronger && (blocks(again) || !blocks(known))) return { ...renewed, state: known.state };
-  const { path, side, line, end_line, quote, excerpt } = again;
-  return known.excerpt ? known : { ...known, path, side, line, end_line, quote, excerpt };
+  const { path, side, line, end_line, quote, excerpt, anchor } = again;
+  return known.excerpt ? known : { ...known, path, side, line, end_line, quote, excerpt, anchor };
 }

@@ -5,7 +5,7 @@ export const CONFIG_FILE = '.luffy.yml';
 export const ENGINES = ['agent', 'single', 'opencode', 'hermes', 'pr-agent'] as const;
 
 const count = z.number().int().positive();
-const oneOrMore = <T extends z.ZodType>(item: T) =>
+export const oneOrMore = <T extends z.ZodType>(item: T) =>
   z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
 
 const Step = z.preprocess(

@@ -53,6 +53,8 @@ export const Finding = Claim.extend({
   suggestion_problem: z.string().optional(),
   /** The numbered lines around the place, for pages that show it without the repository. */
   excerpt: z.object({ start_line: z.number(), text: z.string() }).optional(),
+  /** For a finding without a quote: the code at its place, by which a later review finds it again. */
+  anchor: z.string().optional(),
   state: z.enum(['open', 'reopened', 'resolved', 'dismissed']),
   /** The head commit on which it was first reported. */
   first_seen: z.string().optional(),

@@ -54,9 +54,9 @@ export interface Launch {
 export async function launch(spec: Launch): Promise<CommandResult> {
   const greedy = new AbortController();
   let watch: NodeJS.Timeout | undefined;
-  const shell = ['bash', '--noprofile', '--norc', '-o', 'pipefail', '-c'];
+  const shell = ['/bin/bash', '--noprofile', '--norc', '-o', 'pipefail', '-c'];
   const { exitCode, stdout, stderr, timedOut } = await runProcess(
-    ['bwrap', ...jailArguments(spec), '--', ...shell, `exec 2>&1; ${spec.script}`],
+    ['bwrap', ...jailArguments(spec), '--', ...shell, `exec 2>&1; ${spec.script}`, 'bash'],
     {
       cwd: '/',
       input: spec.input,

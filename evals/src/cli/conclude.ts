@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { EXIT, plural } from '@luffy/runner';
 import { printProgress } from '@luffy/runner/cli';
-import { unanswered } from '../run/baseline.ts';
+import { relabel, unanswered } from '../run/baseline.ts';
 import { RESULTS_FILE, type Results, writeResults } from '../run/results.ts';
 import { type ReportOptions, report } from './report.ts';
 
@@ -19,9 +19,30 @@ export async function conclude(
   tell(runs.flatMap((run) => run.notices.map((text) => ({ id: run.case, text }))));
   tell(runs.flatMap(({ case: id, error }) => (error ? [{ id, text: `${error.kind}: ${error.message}` }] : [])));
   // With more shards than cases, some are empty.
-  const code = results.cases.length > 0 ? await report(results, baseline, options, outDir) : EXIT.done;
+  const code = results.cases.length > 0 ? await judge(results, baseline, options, outDir) : EXIT.done;
   printProgress(`Results, reports and traces: ${outDir}`);
-  return code === EXIT.done && unanswered(results).length > 0 ? EXIT.noAnswer : code;
+  return code;
+}
+
+/** Reports, with today's labels on both sides. What was not run or not compared never passes, whatever the thresholds. */
+export async function judge(
+  results: Results,
+  baseline: Results | undefined,
+  options: ReportOptions,
+  outDir?: string,
+): Promise<number> {
+  const inputs = new Map(results.cases.map(({ id, input }) => [id, input]));
+  const comparable = baseline?.cases.some(({ id, input }) => inputs.get(id) === input);
+  if (baseline && !comparable)
+    printProgress('The baseline has none of these cases as they are now, so nothing is compared.');
+  const code = await report(
+    results,
+    baseline && comparable ? relabel(baseline, results.cases) : undefined,
+    options,
+    outDir,
+  );
+  const doubtful = unanswered(results).length > 0 || (!comparable && Boolean(baseline?.cases.length));
+  return code === EXIT.done && doubtful ? EXIT.noAnswer : code;
 }
 
 /** Says each thing once, however many cases it concerns. */

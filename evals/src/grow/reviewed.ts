@@ -1,6 +1,14 @@
 import { statSync } from 'node:fs';
 import { messageOf, readTrace, UsageError } from '@luffy/runner';
-import { createGitHub, gitUrl, parsePull, parseRepo, readPull, tokenFrom } from '@luffy/runner/hosts/github';
+import {
+  createGitHub,
+  gitUrl,
+  parsePull,
+  parseRepo,
+  readFindingState,
+  readPull,
+  tokenFrom,
+} from '@luffy/runner/hosts/github';
 import type { ReviewedChange } from './promote.ts';
 
 export interface ReviewedOptions {
@@ -34,7 +42,7 @@ async function fromPull(target: string, { env, repo }: ReviewedOptions): Promise
   const github = createGitHub(env);
   const pull = parsePull(target, env);
   const { change, base, head } = await readPull(github, pull);
-  const state = undefined as never as import('@luffy/runner').FindingState; // PENDING
+  const state = await readFindingState(github, pull);
   if (!state) throw new UsageError(`${change.url} has no review by Luffy.`, 'Review it first, or promote a trace.');
   // After a merge, the base branch's tip holds the change itself.
   const reviewed = state.reviewed ?? { base, head };

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { code, EXIT, messageOf, plural, prose, tryParseJson } from '@luffy/runner';
 import { conclude } from '../cli/conclude.ts';
-import { BASELINE_FILE, GATE_FILE, relabel, suiteFile, unanswered } from '../run/baseline.ts';
+import { BASELINE_FILE, GATE_FILE, suiteFile, unanswered } from '../run/baseline.ts';
 import { type Results, readResults } from '../run/results.ts';
 import { mergeShards } from '../run/shards.ts';
 import { append, type Context, comment } from './context.ts';
@@ -60,7 +60,7 @@ async function judge(plan: Plan, context: Context): Promise<Judgement> {
   const reports: string[] = [];
   const report = async (name: string, results: Results, baseline?: Results): Promise<number> => {
     const options = { gate: suiteFile(baseSuite, GATE_FILE) };
-    const exitCode = await conclude(results, baseline && relabel(baseline, results.cases), options, join(OUT, name));
+    const exitCode = await conclude(results, baseline, options, join(OUT, name));
     reports.unshift(readFileSync(join(OUT, name, 'report.md'), 'utf8'));
     return exitCode;
   };

@@ -8,7 +8,7 @@ import { loadSuite } from '../../src/cases/load.ts';
 import { gitSource, prepareCase } from '../../src/cases/prepare.ts';
 import { BROKEN, CLEAN, caseOf, createSuite, DEFECT, FIXTURE, suiteFiles, write } from '../run/suite.ts';
 
-const prepare = (suite: string) => prepareCase(loadSuite(suite).cases[0]!, tempDir(), {});
+const prepare = (suite: string) => prepareCase(loadSuite(suite).cases[0], tempDir(), {});
 const faultIn = async (suite: string) => {
   const error = await (async () => prepare(suite))().catch((thrown) => thrown);
   expect(error).toBeInstanceOf(UsageError);

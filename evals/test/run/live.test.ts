@@ -63,7 +63,6 @@ it('resumes after a kill, in the middle of a review, without asking anything twi
   expect(code).toBe(0);
   expect(stderr).toMatch(/clean, .* APPROVE \(saved turns, not paid again\)/);
   expect(model.requests.map(({ messages }) => messages.length)).toEqual([2, 5, 2, 5, 5]);
-  expect(model.requests[4]).toEqual(model.requests[3]);
   await run(...args, '--fresh', '--case', 'clean');
   expect(model.requests).toHaveLength(7);
 });

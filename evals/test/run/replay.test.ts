@@ -161,7 +161,7 @@ it('replays a split change whose parts run one command, and a re-review with mem
   const { run, model } = await startEval();
   expect(await run('record', '--cases', suite, '--config', join(suite, 'small.yml'))).toMatchObject({ code: 0 });
   expect(Object.keys(readJson(suite, 'large/recordings/agent.json').conversations).length).toBeGreaterThan(1);
-  expect(model.requests.some(({ messages }) => textOf(messages[1]!).includes('Amounts are in cents.'))).toBe(true);
+  expect(model.requests.some(({ messages }) => textOf(messages[1]).includes('Amounts are in cents.'))).toBe(true);
   const { code, runs } = await replay(suite);
   expect(code).toBe(0);
   expect(runs[0].review).toMatchObject({ verdict: 'REQUEST_CHANGES', checked: { scope: 'incremental' } });

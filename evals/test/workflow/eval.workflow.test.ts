@@ -43,7 +43,7 @@ describe.skipIf(!canRunWorkflows)('eval.yml', () => {
       pull.labels.map((name) => ({ event: 'labeled', label: { name }, actor: userJson(labeller) }));
     actions = await startActions(github);
     model = await startModel(
-      (request) => (textOf(request.messages[0]!).includes('Find nothing.') ? submit() : reviewer(request)),
+      (request) => (textOf(request.messages[0]).includes('Find nothing.') ? submit() : reviewer(request)),
       MODELS,
     );
     const suite = Object.entries(suiteFiles(copies(2))).map(([name, text]) => [`golden-traces/${name}`, text]);

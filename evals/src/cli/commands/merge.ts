@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { relabel } from '../../run/baseline.ts';
 import { ensureWritable } from '../../run/bench.ts';
 import { readResults } from '../../run/results.ts';
 import { mergeShards } from '../../run/shards.ts';
@@ -20,7 +19,7 @@ export function addMerge(program: Command): void {
       const baseline = options.baseline === undefined ? undefined : readResults(options.baseline);
       ensureWritable(options.out);
       const results = mergeShards(paths, options.out);
-      process.exitCode = await conclude(results, baseline && relabel(baseline, results.cases), options, options.out);
+      process.exitCode = await conclude(results, baseline, options, options.out);
     },
   );
 }

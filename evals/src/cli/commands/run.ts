@@ -20,8 +20,8 @@ import { labelsOf, replay } from '../../run/replay.ts';
 import { type Results, readResults } from '../../run/results.ts';
 import type { Reviewer } from '../../run/reviewer.ts';
 import { type Shard, takeShard } from '../../run/shards.ts';
-import { conclude } from '../conclude.ts';
-import { addReportOptions, type ReportOptions, report, thresholdsOf } from '../report.ts';
+import { conclude, judge } from '../conclude.ts';
+import { addReportOptions, type ReportOptions, thresholdsOf } from '../report.ts';
 import { addReviewerOptions, liveOptionsOf, type ReviewerOptions, reviewersOf } from '../reviewer-options.ts';
 import {
   addSuiteOptions,
@@ -154,7 +154,7 @@ function baselineOf(options: RunOptions, reviewer: Reviewer): Results | undefine
 function alignWith(results: Results, baseline: Results, options: RunOptions): Results {
   const ids = new Set(results.cases.map(({ id }) => id));
   const filtered = isFiltered(options) || options.shard;
-  return relabel(filtered ? keepCases(baseline, (id) => ids.has(id)) : baseline, results.cases);
+  return filtered ? keepCases(baseline, (id) => ids.has(id)) : baseline;
 }
 
 function isFiltered({ case: ids, tag, split }: SuiteOptions): boolean {
@@ -180,8 +180,7 @@ async function rescore(path: string, options: RunOptions): Promise<number> {
     results = relabel(kept, labels);
   }
   const baseline = options.baseline ? alignWith(results, readResults(options.baseline), options) : undefined;
-  const code = await report(results, baseline, options, options.out);
-  return code === EXIT.done && unanswered(results).length > 0 ? EXIT.noAnswer : code;
+  return judge(results, baseline, options, options.out);
 }
 
 function parseShard(text: string): Shard {

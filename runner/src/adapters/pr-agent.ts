@@ -4,20 +4,25 @@ import { ANSWER_PATH, CONTEXT_TOKENS, INSTALL_PATH, MODEL_ALIAS, MODEL_URL, type
 const VERSION = '0.49.0';
 const MAX_FINDINGS = 100;
 
-// Its own command line, in plain-diff mode. That mode has no place for the change's description, and finds the
-// files around a hunk only from a working directory inside the repository, where a `.env` would configure it.
+// Its own command line in plain-diff mode, with three gaps filled. That mode has no place for the description. It
+// finds the code around a hunk only from a working directory in the repository, where a `.env` would configure it.
+// And it leaves out renames, modes and deleted code, so that a change of nothing else would get no review.
 // Importing litellm first points tiktoken at the encodings that litellm ships, which saves a download.
 const START = `
-import json, pathlib, sys
+import argparse, json, pathlib, sys
 import litellm.litellm_core_utils.default_encoding
 from pr_agent import cli
 from pr_agent.config_loader import get_settings
 from pr_agent.git_providers import plain_diff_provider as provider
+from pr_agent.tools import pr_reviewer
 job = json.load(sys.stdin)
 for key, value in job["settings"].items():
     get_settings().set(key, value, merge=False)
 provider._find_repository_root = lambda: pathlib.Path("${MOUNT_PATH}")
 provider.PlainDiffGitProvider.get_pr_description_full = lambda self: job["description"]
+own_diff = pr_reviewer.get_pr_diff
+pr_reviewer.get_pr_diff = lambda *args, **options: own_diff(*args, **options) + job["leftOut"]
+argparse.ArgumentParser.print_help = lambda self: None  # It follows every error, and would bury it.
 status = cli.run(["--diff-file", "change.diff", "--json-output", "review.json", "review"])
 review = pathlib.Path("review.json")
 if review.exists():
@@ -36,11 +41,19 @@ export const prAgent: Program = {
   givesEvidence: false,
   launch: (job) => ({
     command: [`${INSTALL_PATH}/bin/python`, '-I', '-X', 'utf8', '-c', START],
-    input: JSON.stringify({ settings: settings(job), description: job.background }),
+    input: JSON.stringify({ settings: settings(job), description: job.background, leftOut: leftOut(job.patch) }),
     files: { 'change.diff': job.patch },
     env: { LITELLM_LOCAL_MODEL_COST_MAP: 'True', LITELLM_MODE: 'PRODUCTION', LOG_LEVEL: 'ERROR' },
   }),
 };
+
+function leftOut(patch: string): string {
+  const files = patch.split(/^(?=diff --git )/m);
+  return files
+    .filter((file) => !/^@@ /m.test(file) || /^deleted file mode /m.test(file))
+    .map((file) => `\n\n${file}`)
+    .join('');
+}
 
 function settings(job: EngineJob): Record<string, unknown> {
   return {

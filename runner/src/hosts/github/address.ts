@@ -31,8 +31,12 @@ export function nameOf({ owner, repo }: RepoRef): string {
   return `${owner}/${repo}`;
 }
 
+export function repoUrl(env: NodeJS.ProcessEnv, ref: RepoRef): string {
+  return `${githubUrls(env).server}/${nameOf(ref)}`;
+}
+
 export function gitUrl(env: NodeJS.ProcessEnv, ref: RepoRef): string {
-  return `${githubUrls(env).server}/${nameOf(ref)}.git`;
+  return `${repoUrl(env, ref)}.git`;
 }
 
 export function parseRepo(text: string): RepoRef {

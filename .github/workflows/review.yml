@@ -1,0 +1,254 @@
+# The reusable review workflow. `luffy init` writes a caller; docs/workflow.md has the rest.
+name: Luffy review
+
+on:
+  workflow_call:
+    inputs:
+      model:
+        description: The model id, as the endpoint names it.
+        type: string
+      base-url:
+        description: An OpenAI-compatible endpoint. By default OpenRouter.
+        type: string
+      engine:
+        description: One of `agent`, `single`, `opencode`, `hermes` and `pr-agent`.
+        type: string
+      max-steps:
+        description: Model calls in one review.
+        type: string
+      max-seconds:
+        description: Time for one review.
+        type: string
+      max-cost:
+        description: US dollars for one review.
+        type: string
+      exec:
+        description: Whether the change is run, as `auto`, `on` or `off`.
+        type: string
+      fail-on:
+        description: Fails the run when an open finding is at least this severe.
+        type: string
+      prompts:
+        description: A folder on the base branch whose files override single built-in prompts.
+        type: string
+      request-changes:
+        description: Requests changes while a finding blocks.
+        type: boolean
+        default: false
+      allowed-associations:
+        description: Who may ask for a review, such as `OWNER,MEMBER`. By default, whoever may write.
+        type: string
+      hub:
+        description: Where memory is kept, as `OWNER/REPO[@BRANCH]` or `off`. By default the `luffy-memory` branch.
+        type: string
+      hub-mode:
+        description: How the hub is written, `direct` or `dispatch`.
+        type: string
+      monthly-budget:
+        description: US dollars in a month, after which reviews are refused.
+        type: string
+      budget-scope:
+        description: Whose runs the budget counts, `repository` or `hub`.
+        type: string
+      runner:
+        description: The label of a Linux runner.
+        type: string
+        default: ubuntu-24.04
+      timeout-minutes:
+        description: Time for the review job, installs included.
+        type: number
+        default: 30
+      node-version:
+        description: The Node of the reviewed project.
+        type: string
+      python-version:
+        description: The Python of the reviewed project.
+        type: string
+      go-version:
+        description: The Go of the reviewed project.
+        type: string
+    secrets:
+      api-key:
+        description: The model key. Only the `review` job gets it.
+      luffy-token:
+        description: Reads Luffy's own repository, if that is private.
+      hub-token:
+        description: Writes to an outside hub. Only the `publish` job gets it.
+      hub-read-token:
+        description: Reads a private outside hub.
+    outputs:
+      verdict:
+        description: One of `APPROVE`, `COMMENT` and `REQUEST_CHANGES`. Empty without a review.
+        value: ${{ jobs.publish.outputs.verdict }}
+      score:
+        description: From 0 to 100, if the engine gives one.
+        value: ${{ jobs.publish.outputs.score }}
+      cost:
+        description: US dollars. Empty when the price is unknown.
+        value: ${{ jobs.publish.outputs.cost }}
+      trace-id:
+        description: The name of the trace folder in the artifact.
+        value: ${{ jobs.publish.outputs.trace-id }}
+
+env:
+  LUFFY_INPUTS: ${{ toJSON(inputs) }}
+
+jobs:
+  gate:
+    # Saves a runner for most comments. The code decides.
+    if: >-
+      github.event_name != 'issue_comment' ||
+      (github.event.issue.pull_request && github.event.comment.user.type != 'Bot' &&
+      contains(github.event.comment.body, '@luffy'))
+    runs-on: ${{ inputs.runner }}
+    timeout-minutes: 20
+    permissions:
+      contents: read
+      pull-requests: write # reactions
+    outputs:
+      commit: ${{ steps.luffy.outputs.commit }}
+      task: ${{ steps.gate.outputs.task }}
+      pull: ${{ steps.gate.outputs.pull }}
+      outside-engine: ${{ steps.gate.outputs.outside-engine }}
+      request: ${{ steps.gate.outputs.request }}
+    steps:
+      # With either one empty, checkout would fetch the caller in silence.
+      - name: Find Luffy
+        if: ${{ !(job.workflow_repository || vars.LUFFY_REPOSITORY) || !(job.workflow_sha || vars.LUFFY_REF) }}
+        run: |
+          echo "::error::This server does not say where the workflow is. Set the variables LUFFY_REPOSITORY and LUFFY_REF."
+          exit 1
+      - id: luffy
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository || vars.LUFFY_REPOSITORY }}
+          ref: ${{ job.workflow_sha || vars.LUFFY_REF }}
+          token: ${{ secrets.luffy-token || github.token }}
+          path: luffy
+          persist-credentials: false
+      - uses: ./luffy/.github/actions/setup
+      - name: Authorise
+        id: gate
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+        run: exec "$LUFFY_NODE" luffy/runner/src/workflow/main.ts gate
+
+  review:
+    needs: gate
+    if: needs.gate.outputs.task == 'review'
+    runs-on: ${{ inputs.runner }}
+    timeout-minutes: ${{ inputs.timeout-minutes }}
+    # On this job alone, so that only an authorised request for a review can replace a running one.
+    concurrency:
+      group: luffy-review-job-${{ needs.gate.outputs.pull }}
+      cancel-in-progress: true
+    permissions:
+      contents: read
+      pull-requests: read
+    outputs:
+      attempt: ${{ github.run_attempt }}
+      started: ${{ steps.review.outputs.started }}
+    env:
+      LUFFY_REQUEST: ${{ needs.gate.outputs.request }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository || vars.LUFFY_REPOSITORY }}
+          ref: ${{ needs.gate.outputs.commit }}
+          token: ${{ secrets.luffy-token || github.token }}
+          path: luffy
+          persist-credentials: false
+      - uses: ./luffy/.github/actions/setup
+        with:
+          sandbox: 'true'
+      - name: Install the engine
+        if: needs.gate.outputs.outside-engine != ''
+        run: exec "$LUFFY_NODE" luffy/runner/src/workflow/main.ts install-engine
+      - if: inputs.node-version != ''
+        uses: actions/setup-node@820762786026740c76f36085b0efc47a31fe5020 # v7.0.0
+        with:
+          node-version: ${{ inputs.node-version }}
+          package-manager-cache: false
+      - if: inputs.python-version != ''
+        uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: ${{ inputs.python-version }}
+      - if: inputs.go-version != ''
+        uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
+        with:
+          go-version: ${{ inputs.go-version }}
+          cache: false
+      - name: Review
+        id: review
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          LUFFY_API_KEY: ${{ secrets.api-key }}
+          LUFFY_BASE_URL: ${{ inputs.base-url }}
+          LUFFY_HUB_TOKEN: ${{ secrets.hub-read-token }}
+        run: exec "$LUFFY_NODE" luffy/runner/src/workflow/main.ts review
+      - name: Keep the trace
+        if: always()
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: luffy-trace-a${{ github.run_attempt }}
+          path: ${{ runner.temp }}/luffy-trace
+          retention-days: 90
+      - name: Keep the debug bundle
+        if: always()
+        continue-on-error: true
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: luffy-debug-a${{ github.run_attempt }}
+          path: ${{ runner.temp }}/luffy-debug
+          retention-days: 14
+
+  # It names no permissions, and so has the caller's: naming one that was not granted would stop the whole run.
+  publish:
+    needs: [gate, review]
+    if: always() && needs.gate.outputs.task != ''
+    runs-on: ${{ inputs.runner }}
+    timeout-minutes: 30
+    outputs:
+      verdict: ${{ steps.publish.outputs.verdict }}
+      score: ${{ steps.publish.outputs.score }}
+      cost: ${{ steps.publish.outputs.cost }}
+      trace-id: ${{ steps.publish.outputs.trace-id }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository || vars.LUFFY_REPOSITORY }}
+          ref: ${{ needs.gate.outputs.commit }}
+          token: ${{ secrets.luffy-token || github.token }}
+          path: luffy
+          persist-credentials: false
+      - uses: ./luffy/.github/actions/setup
+      - name: Fetch the trace
+        if: needs.gate.outputs.task == 'review'
+        continue-on-error: true # the next step reports a lost artifact
+        uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: luffy-trace-a${{ needs.review.outputs.attempt || github.run_attempt }}
+          path: ${{ runner.temp }}/luffy-trace
+      - name: Publish
+        id: publish
+        timeout-minutes: 20
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          LUFFY_HUB_TOKEN: ${{ secrets.hub-token }}
+          LUFFY_REQUEST: ${{ needs.gate.outputs.request }}
+          LUFFY_REVIEW_RESULT: ${{ needs.review.result }}
+          LUFFY_REVIEW_ATTEMPT: ${{ needs.review.outputs.attempt || github.run_attempt }}
+          LUFFY_REVIEW_STARTED: ${{ needs.review.outputs.started }}
+        run: exec "$LUFFY_NODE" luffy/runner/src/workflow/main.ts publish
+      # The last resort needs nothing of Luffy, since that may be what failed.
+      - name: Say that publishing failed
+        if: failure() && steps.publish.outputs.answered != 'true'
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          PULL: ${{ needs.gate.outputs.pull }}
+        run: |
+          run="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
+          note="<!-- luffy:note review crash -->\n### ⚠️ Luffy could not post its answer\n\nRe-run the failed jobs of [the run]($run)."
+          curl --fail --silent --show-error --max-time 30 --output /dev/null --json "{\"body\": \"$note\"}" \
+            --header @<(echo "Authorization: Bearer $GITHUB_TOKEN") \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues/$PULL/comments"

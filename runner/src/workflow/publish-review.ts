@@ -1,0 +1,92 @@
+import * as host from '../hosts/github/index.ts';
+import { type Hub, type HubResult, publishLostRun, publishRun } from '../hub/index.ts';
+import { EXIT, exitCodeOf, LuffyError, type Trace } from '../index.ts';
+import { type Handover, receive } from './handover.ts';
+import { readInputs } from './inputs.ts';
+import { type Notice, present } from './present.ts';
+import { react } from './replies.ts';
+import { type Granted, originOf } from './request.ts';
+import type { Step } from './step.ts';
+
+/** A job summary holds 1 MiB, and a character takes up to three bytes. */
+const MAX_JOB_SUMMARY_CHARS = 300_000;
+
+export async function publishReview(step: Step, request: Granted): Promise<number> {
+  const { hub, requestChanges } = readInputs(step);
+  const handover = receive(step, request);
+  const { trace, problem } = handover;
+  step.output({ 'trace-id': trace?.meta.trace_id, cost: trace?.review.usage.cost_usd });
+  // A run counts against the budget even if it cannot be posted.
+  const meanwhile = recordInHub(step, request, hub, handover);
+  try {
+    if (!trace || problem !== undefined) {
+      if (await isOvertaken(step, request)) return stepAside(step, EXIT.noAnswer);
+      throw new LuffyError(problem ?? '');
+    }
+    const own = recordFor(step, request, trace);
+    const revise = (current: host.SummaryRecord | undefined): host.SummaryRecord | null =>
+      isNewer(current, request) ? null : { ...own, state: host.mergeStates(own.state, current?.state) };
+    const patches = host.readDiff(trace.file('pr.diff') ?? '');
+    const posted = await present(step, request, { revise, patches, requestChanges, meanwhile });
+
+    const review = host.reviewOf(posted ?? own);
+    step.output({ verdict: review.verdict, score: review.score });
+    step.summarise(host.renderRecord(posted ?? own, host.repoUrl(step.env, request.pull), MAX_JOB_SUMMARY_CHARS));
+    await react(step, request, review.status === 'complete' ? '+1' : '-1');
+    const exitCode = exitCodeOf(review, own.fail_on);
+    if (exitCode === EXIT.gateFailed) step.annotate('error', `An open finding reaches fail-on (${own.fail_on}).`);
+    if (exitCode === EXIT.noAnswer)
+      step.annotate('error', 'The review is partial. Its summary says what was left out.');
+    return posted ? exitCode : stepAside(step, exitCode);
+  } finally {
+    await meanwhile;
+  }
+}
+
+function recordFor(step: Step, { at, settings, change, command, head }: Granted, trace: Trace): host.SummaryRecord {
+  const record = host.recordOf(trace, { requested_at: at, report_url: step.runUrl, fail_on: settings['fail-on'] });
+  const awaitsLeave = change.origin !== 'branch' && settings.exec === 'auto' && !trace.review.checked.executed;
+  if (awaitsLeave && command.name === 'review' && !command.run) {
+    record.review.notices.push(`To have findings proved, read the change, then comment \`@luffy review run ${head}\`.`);
+  }
+  return record;
+}
+
+function isNewer(record: host.SummaryRecord | undefined, { at }: Granted): boolean {
+  return record !== undefined && record.requested_at > at;
+}
+
+/** A failure needs no note when a later request has been answered, or a later push has started a run of its own. */
+async function isOvertaken({ github, env }: Step, request: Granted): Promise<boolean> {
+  const { pull, head } = request;
+  try {
+    const byPush = env.LUFFY_REVIEW_RESULT === 'cancelled' && env.GITHUB_EVENT_NAME === 'pull_request';
+    if (byPush && (await host.readPull(github, pull)).head !== head) return true;
+    return isNewer(host.findSummary(await host.listComments(github, pull), [host.WORKFLOW_LOGIN])?.record, request);
+  } catch {
+    return false;
+  }
+}
+
+function stepAside(step: Step, exitCode: number): number {
+  step.summarise('A newer review has taken over, so this run left the pull request alone.');
+  return exitCode;
+}
+
+async function recordInHub(step: Step, request: Granted, hub: Hub | null, handover: Handover): Promise<Notice[]> {
+  const { trace, traceId, lost } = handover;
+  if (!hub || !(trace || lost)) return [];
+  const { engine, model, 'max-cost': costUsd } = request.settings;
+  const origin = originOf(step, request);
+  const recording = trace
+    ? publishRun(hub, origin, trace.dir)
+    : publishLostRun(hub, origin, { traceId, engine, model, costUsd });
+  return noticesOf(step, await recording);
+}
+
+export function noticesOf(step: Step, { status, message }: HubResult): Notice[] {
+  if (status === 'failed') step.annotate('warning', message);
+  else step.log(message);
+  if (status === 'denied') return [{ text: message, topic: 'memory' }];
+  return status === 'failed' ? [{ text: message }] : [];
+}

@@ -1,0 +1,63 @@
+import { postCheck } from '../hosts/github/index.ts';
+import { forget, remember } from '../hub/index.ts';
+import { clip, EXIT, inline, LuffyError, messageOf, prose, UsageError } from '../index.ts';
+import { dismiss } from './dismiss.ts';
+import { readInputs } from './inputs.ts';
+import { publishReview } from './publish-review.ts';
+import { postNote, react } from './replies.ts';
+import { type Granted, originOf, type Request, readRequest } from './request.ts';
+import type { Step } from './step.ts';
+
+/** Every authorised request ends here, in its answer or in a failure note. */
+export async function publish(step: Step): Promise<number> {
+  const request = readRequest(step);
+  try {
+    if ('problem' in request) throw new UsageError(request.problem);
+    const exitCode = await answer(step, request);
+    step.output({ answered: 'true' });
+    return exitCode;
+  } catch (error) {
+    await reportFailure(step, request, messageOf(error)).catch((second) => step.annotate('error', messageOf(second)));
+    throw error;
+  }
+}
+
+async function answer(step: Step, request: Granted): Promise<number> {
+  const { command } = request;
+  if (command.name === 'review') return publishReview(step, request);
+  await (command.name === 'dismiss' ? dismiss(step, request, command) : editMemory(step, request, command.text));
+  await react(step, request, '+1');
+  return EXIT.done;
+}
+
+async function editMemory(step: Step, request: Granted, text: string): Promise<void> {
+  const { name, by } = request;
+  const { hub } = readInputs(step);
+  if (!hub) throw new UsageError('Memory is off.', 'Remove `hub: off` from the calling workflow.');
+  if (!text) throw new UsageError(`There is nothing to ${name}.`, `Write it after \`@luffy ${name}\`.`);
+  const { status, message } = await (name === 'remember' ? remember : forget)(hub, originOf(step, request), {
+    by,
+    text,
+  });
+  if (status === 'denied' || status === 'failed') throw new LuffyError(message);
+  step.summarise(inline(message));
+  await postNote(step, request, inline(message));
+}
+
+async function reportFailure(step: Step, request: Request, cause: string): Promise<void> {
+  const isReview = request.name === 'review';
+  const title = isReview ? 'Luffy: the review failed' : `Luffy could not ${request.name} that`;
+  const kept = isReview ? 'This is no verdict on the change, and any earlier review stands. ' : '';
+  const body = `### ⚠️ ${title}\n\n${prose(clip(step.redact(cause), 2000))}\n\n<sub>${kept}[Run](${step.runUrl})</sub>`;
+  step.summarise(body);
+  await react(step, request, '-1');
+  try {
+    await postNote(step, request, body);
+    step.output({ answered: 'true' });
+  } finally {
+    if (isReview && 'head' in request) {
+      const check = { head: request.head, title: 'The review failed', summary: body, url: step.runUrl };
+      await postCheck(step.venue(request.pull), { ...check, conclusion: 'failure' });
+    }
+  }
+}

@@ -1,0 +1,27 @@
+import { EXIT, LuffyError, messageOf, UsageError } from '../index.ts';
+import { gate } from './gate.ts';
+import { publish } from './publish.ts';
+import { installChosenEngine, runReview } from './review.ts';
+import { Step, type StepOptions } from './step.ts';
+
+const STAGES = new Map<string, (step: Step) => Promise<number>>([
+  ['gate', gate],
+  ['install-engine', installChosenEngine],
+  ['review', runReview],
+  ['publish', publish],
+]);
+
+/** Runs one step of the workflow, and gives its exit code. */
+export async function runStage(name: string, env: NodeJS.ProcessEnv, options: StepOptions = {}): Promise<number> {
+  const step = new Step(env, options);
+  try {
+    const stage = STAGES.get(name);
+    if (!stage) throw new UsageError(`"${name}" is not a stage.`, `Choose from ${[...STAGES.keys()].join(', ')}.`);
+    return await stage(step);
+  } catch (error) {
+    step.annotate('error', messageOf(error));
+    if (error instanceof LuffyError) return error.exitCode;
+    step.log(String((error as Error).stack));
+    return EXIT.noAnswer;
+  }
+}

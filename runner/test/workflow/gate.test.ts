@@ -1,0 +1,122 @@
+import { expect, test } from 'vitest';
+import { commentEvent, pullEvent } from '../../../testing/fake-github/index.ts';
+import { skipsFirstPrice } from './project.ts';
+import { startScene } from './scene.ts';
+
+test.each(['stranger', 'reader'])('a %s is refused, at no cost', async (by) => {
+  const scene = await startScene();
+  const run = await scene.comment('@luffy review', { by });
+  expect(run.reactions).toEqual(['confused']);
+  expect(run.gate).toEqual({ code: 0, outputs: {} });
+  expect(scene.model.requests).toEqual([]);
+  expect(scene.pull.comments).toHaveLength(1);
+});
+
+test('an unrelated comment starts no job that could cancel a review, and asks GitHub nothing', async () => {
+  const scene = await startScene();
+  const event = commentEvent(scene.pull, scene.pull.comment('maintainer', '@luffy review'));
+  const runs = [
+    await scene.comment('Nice work, @luffy'),
+    await scene.comment('@luffy review', { by: 'helper[bot]' }),
+    await scene.run('issue_comment', { ...event, action: 'edited' }),
+    await scene.run('issue_comment', { ...event, issue: { number: 1 } }),
+  ];
+  expect(runs.map(({ gate }) => gate)).toEqual(runs.map(() => ({ code: 0, outputs: {} })));
+  expect(scene.github.requests).toEqual([]);
+});
+
+test('allowed-associations opens reviews, and nothing that takes a maintainer', async () => {
+  const scene = await startScene({ inputs: { 'allowed-associations': 'owner, collaborator' } });
+  expect((await scene.comment('@luffy review', { by: 'reader' })).reactions).toEqual(['eyes', '+1']);
+  expect((await scene.comment('@luffy review', { by: 'stranger' })).reactions).toEqual(['confused']);
+  for (const command of [`review run ${scene.pull.head}`, 'dismiss 1234 no', 'remember this', 'forget that']) {
+    expect((await scene.comment(`@luffy ${command}`, { by: 'reader' })).reactions).toEqual(['confused']);
+  }
+});
+
+test('pull_request reviews a branch, and skips drafts, bots and forks', async () => {
+  const scene = await startScene();
+  const other = (options: object) => pullEvent(scene.repository.openPull(scene.local.dir, options));
+  for (const event of [other({ draft: true }), other({ author: 'updater[bot]' }), other({ fork: true })]) {
+    expect((await scene.run('pull_request', event)).gate).toEqual({ code: 0, outputs: {} });
+  }
+  expect((await scene.run('pull_request', pullEvent(scene.pull))).outputs.verdict).toBe('APPROVE');
+});
+
+test('a manual dispatch reviews the pull request that it names', async () => {
+  const scene = await startScene();
+  const dispatch = (number: string) =>
+    scene.run('workflow_dispatch', { inputs: { 'pull-request': number }, sender: { login: 'maintainer' } });
+  expect((await dispatch('#1')).outputs.verdict).toBe('APPROVE');
+  expect(await dispatch('one')).toMatchObject({ green: false, log: expect.stringContaining('names no pull request') });
+  expect(await scene.run('pull_request_target', {})).toMatchObject({
+    green: false,
+    log: expect.stringContaining('does not run on'),
+  });
+});
+
+test.each([
+  [{ inputs: { 'max-cost': 'two' } }, 'max-cost'],
+  [{ inputs: { engine: 'agnet' } }, 'engine'],
+  [{ inputs: { 'allowed-associations': 'MEMBRE' } }, 'allowed-associations'],
+  [{ inputs: { 'monthly-budget': '-1' } }, 'budget'],
+  [{ base: { '.luffy.yml': 'modle: x\n' } }, 'unknown key "modle"'],
+])('a mistake in %j is answered on the pull request', async (options, cause) => {
+  const scene = await startScene(options);
+  expect(await scene.comment('@luffy review')).toMatchObject({
+    green: false,
+    review: undefined,
+    reactions: ['eyes', '-1'],
+  });
+  expect(scene.view().notes).toEqual([expect.stringContaining(cause)]);
+});
+
+test("an outside engine is installed only when the input or base's .luffy.yml chooses it", async () => {
+  const scene = await startScene({
+    base: { '.luffy.yml': 'engine: hermes\n' },
+    change: { '.luffy.yml': 'engine: opencode\n' },
+  });
+  const chosen = async (engine: string) => {
+    const launch = (stage: string) => (stage === 'gate' ? undefined : Promise.resolve(0));
+    return (await scene.comment('@luffy review', { inputs: { engine }, launch })).gate.outputs['outside-engine'];
+  };
+  expect([await chosen(''), await chosen('pr-agent'), await chosen('single')]).toEqual(['hermes', 'pr-agent', '']);
+});
+
+test('a fork runs only once a maintainer names its head in full, and only that commit', async () => {
+  const scene = await startScene({ fork: true, inputs: { exec: '' } });
+  const { head } = scene.pull;
+  scene.finds(skipsFirstPrice);
+  await scene.comment('@luffy review');
+  expect(scene.view().findings).toMatchObject([{ proof: 'cited' }]);
+  expect(scene.view().summary).toContain(`\`@luffy review run ${head}\``);
+
+  expect((await scene.comment(`@luffy review run ${head.slice(0, 7)}`)).review).toBeUndefined();
+  expect(scene.view().notes).toEqual([expect.stringContaining('needs the full SHA')]);
+  await scene.comment(`@luffy review run ${head}`);
+  expect(scene.view()).toMatchObject({ findings: [{ proof: 'reproduced' }], notes: [] });
+
+  scene.push({ 'more.js': 'exports.more = 1;\n' });
+  expect((await scene.comment(`@luffy review run ${head}`)).review).toBeUndefined();
+  expect(scene.view().notes).toEqual([expect.stringContaining('not the head')]);
+  await scene.comment('@luffy review');
+  expect(scene.view().summary).toContain('Read-only review');
+});
+
+test('a push after the gate does not change what is reviewed', async () => {
+  const scene = await startScene();
+  const pinned = scene.pull.head;
+  const launch = (stage: string) => void (stage === 'review' && scene.push({ 'late.js': 'exports.late = 1;\n' }));
+  await scene.comment('@luffy review', { launch });
+  expect(scene.lastPrompt()).not.toContain('late.js');
+  expect(scene.view().summary).toContain(pinned.slice(0, 7));
+});
+
+test('focus, limits and base-side prompts reach the model', async () => {
+  const scene = await startScene({ base: { 'ci/prompts/system.md': 'Review like a cashier.' } });
+  await scene.comment('@luffy review the rounding of refunds', {
+    inputs: { prompts: 'ci/prompts', model: 'small', 'max-steps': 4 },
+  });
+  expect(scene.lastPrompt()).toMatch(/Review like a cashier.*the rounding of refunds/s);
+  expect(scene.model.requests[0]?.model).toBe('small');
+});

@@ -1,0 +1,105 @@
+// A small shop, a change that brings two defects into it, and what a model would say about them.
+import type { FakeGitHub, FakePull, PullOptions } from '../../../testing/fake-github/index.ts';
+import { createRepo, type Files } from '../../../testing/repo.ts';
+import { decodeMarker, SUMMARY_MARKER } from '../../src/hosts/github/index.ts';
+
+export const TOTAL = {
+  bad: '  for (let at = 1; at < prices.length; at++) sum += prices[at];',
+  good: '  for (let at = 0; at < prices.length; at++) sum += prices[at];',
+};
+export const REFUND = { bad: '  return paid + fee;', good: '  return paid - fee;' };
+
+export function cart({ total = TOTAL.bad, refund = REFUND.bad, header = '' } = {}) {
+  const notes = Array.from({ length: 90 }, (_, at) => `exports.limit${at} = ${at};`);
+  return `${header}exports.total = (prices) => {\n  let sum = 0;\n${total}\n  return sum;\n};\n\nexports.refund = (paid, fee) => {\n${refund}\n};\n\n${notes.join('\n')}\n`;
+}
+
+export const TOTAL_TEST = "if (require('../cart.js').total([2, 3]) !== 5) throw new Error('wrong ' + 'total');\n";
+
+export const skipsFirstPrice = {
+  path: 'cart.js',
+  line: 3,
+  severity: 'high',
+  title: 'The total skips the first price',
+  body: 'The loop starts at index 1, so the first price is never added to the total.',
+  trigger: 'Any cart with a price in it',
+  quote: TOTAL.bad.trim(),
+  repro: { command: 'node test/total.test.js', expect: 'wrong total' },
+  suggestion: TOTAL.good,
+};
+
+export const refundAddsFee = {
+  path: 'cart.js',
+  line: 8,
+  severity: 'high',
+  title: 'A refund adds the fee',
+  body: 'The customer gets back more than was paid.',
+  trigger: 'A refund with a fee',
+  quote: REFUND.bad.trim(),
+};
+
+/** A file of `count` new lines, and a finding on each. */
+export function manyFindings(count: number, body = (at: number) => `Rate ${at} is wrong.`) {
+  const lines = Array.from({ length: count }, (_, at) => `exports.rate${at} = ${at} / 0;`);
+  const findings = lines.map((quote, at) => {
+    return {
+      path: 'rates.js',
+      line: at + 1,
+      severity: 'high',
+      title: `Rate ${at} divides by zero`,
+      body: body(at),
+      trigger: 'Always',
+      quote,
+    };
+  });
+  return { files: { 'rates.js': `${lines.join('\n')}\n` }, findings };
+}
+
+export interface ShopOptions extends PullOptions {
+  base?: Files;
+  change?: Files;
+  private?: boolean;
+}
+
+export function openShop(github: FakeGitHub, options: ShopOptions = {}) {
+  const base = { 'cart.js': cart({ total: TOTAL.good, refund: REFUND.good }), 'test/total.test.js': TOTAL_TEST };
+  const local = createRepo({ ...base, ...options.base });
+  const collaborators = { maintainer: 'write', reader: 'read' } as const;
+  const name = github.repositories.some((one) => one.name === 'acme/shop')
+    ? `acme/shop${github.repositories.length}`
+    : 'acme/shop';
+  const repository = github.addRepository(name, { from: local.dir, private: options.private, collaborators });
+  local.git('checkout', '--quiet', '-b', 'change');
+  local.commit(options.change ?? { 'cart.js': cart() });
+  const pull = repository.openPull(local.dir, { title: 'Tidy the cart', ...options });
+  const push = (files: Files) => {
+    local.commit(files);
+    return pull.push(local.dir);
+  };
+  const forcePush = (files: Files) => {
+    local.git('reset', '--quiet', '--hard', 'main');
+    return push(files);
+  };
+  return { local, repository, pull, push, forcePush };
+}
+
+/** What a visitor of the pull request finds there. */
+export function view(pull: FakePull, author = 'github-actions[bot]') {
+  const own = (marker: string) => pull.comments.filter((one) => one.author === author && one.body.startsWith(marker));
+  const summaries = own(SUMMARY_MARKER);
+  const summary = summaries[0]?.body ?? '';
+  const findings = decodeMarker(summary)?.state.findings ?? [];
+  return {
+    summaries,
+    summary,
+    findings,
+    states: Object.fromEntries(findings.map(({ title, state }) => [title, state])),
+    idOf: ({ title }: { title: string }) => findings.find((finding) => finding.title === title)?.id ?? '',
+    notes: own('<!-- luffy:note').map(({ body }) => body),
+    threads: pull.threads.map((thread) => ({ ...thread, body: thread.comments[0]?.body ?? '' })),
+    check: pull.repository.checkRuns.at(-1),
+  };
+}
+
+export const reactionsTo = (comment: { reactions: { content: string }[] }) =>
+  comment.reactions.map(({ content }) => content);

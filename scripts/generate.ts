@@ -1,0 +1,109 @@
+// Writes the JSON Schemas and the docs' reference tables from their definitions. With --check it only compares.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import * as z from 'zod';
+import { Case } from '../evals/src/cases/format.ts';
+import { Recording } from '../evals/src/run/recording.ts';
+import { Results } from '../evals/src/run/results.ts';
+import { Report } from '../evals/src/score/format.ts';
+import { LoopConfig } from '../runner/src/fix-loop/config.ts';
+import { LoopState } from '../runner/src/fix-loop/state.ts';
+import { HubEvent, HubIndex, RunRecord } from '../runner/src/hub/index.ts';
+import * as core from '../runner/src/index.ts';
+
+const root = core.packageRoot();
+const FORMATS: Record<string, z.ZodType> = {
+  config: core.Settings,
+  review: core.Review,
+  'finding-state': core.FindingState,
+  'trace-meta': core.TraceMeta,
+  'agent-loop': core.AgentLoop,
+  case: Case,
+  recording: Recording,
+  results: Results,
+  report: Report,
+  'hub-run': RunRecord,
+  'hub-index': HubIndex,
+  'hub-event': HubEvent,
+  'loop-config': LoopConfig,
+  'loop-state': LoopState,
+};
+
+function table(head: string[], rows: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
+  return [line(head), line(head.map(() => '---')), ...rows.map(line)].join('\n');
+}
+
+function settingsTable(): string {
+  const defaults: Record<string, unknown> = core.Settings.parse({});
+  const { properties = {} } = z.toJSONSchema(core.Settings);
+  const rows = Object.entries(properties as Record<string, z.core.JSONSchema.JSONSchema>).map(([key, field]) => {
+    const choices = field.enum ? ` One of ${field.enum.map((value) => `\`${value}\``).join(', ')}.` : '';
+    return [
+      `\`${key}\``,
+      ['string', 'number'].includes(typeof defaults[key]) ? `\`${defaults[key]}\`` : '',
+      `${field.description}${choices}`,
+    ];
+  });
+  return table(['Key', 'Default', 'Meaning'], rows);
+}
+
+async function commandTables(bin: string, folder: string): Promise<string> {
+  const program = new Command(bin);
+  for (const file of readdirSync(join(root, folder)).sort()) {
+    const exported: Record<string, (program: Command) => void> = await import(join(root, folder, file));
+    for (const [name, add] of Object.entries(exported)) if (name.startsWith('add')) add(program);
+  }
+  const describe = (command: Command, prefix: string): string[] => {
+    const name = `${prefix}${command.name()}`;
+    if (command.commands.length > 0) return command.commands.flatMap((child) => describe(child, `${name} `));
+    const help = command.createHelp();
+    const text = (description: string): string => description.replaceAll('<', '&lt;');
+    const rows = [
+      ...help
+        .visibleArguments(command)
+        .map((argument) => [`\`${argument.name()}\``, text(help.argumentDescription(argument))]),
+      ...command.options
+        .filter(({ hidden }) => !hidden)
+        .map((option) => [`\`${option.flags}\``, text(help.optionDescription(option))]),
+    ];
+    const summary = command
+      .description()
+      .replace(/^./, (first) => first.toUpperCase())
+      .replace(/\.?$/, '.');
+    return [
+      `### \`${name} ${command.usage()}\``,
+      summary,
+      ...(rows.length > 0 ? [table(['Argument', 'Meaning'], rows)] : []),
+    ];
+  };
+  return describe(program, '').join('\n\n');
+}
+
+const outputs = new Map<string, string>();
+for (const [name, format] of Object.entries(FORMATS)) {
+  outputs.set(`schemas/${name}.json`, core.toJson(z.toJSONSchema(format, { io: 'input', unrepresentable: 'any' })));
+}
+for (const [page, name, text] of [
+  ['docs/configuration.md', 'settings', settingsTable()],
+  ['docs/cli.md', 'luffy', await commandTables('luffy', 'runner/src/cli/commands')],
+  ['docs/cli.md', 'luffy-eval', await commandTables('luffy-eval', 'evals/src/cli/commands')],
+] as const) {
+  const current = outputs.get(page) ?? readFileSync(join(root, page), 'utf8');
+  const block = new RegExp(`(?<=<!-- generated: ${name} -->\n).*?(?=<!-- end -->)`, 's');
+  if (!block.test(current)) throw new Error(`${page} has lost its "generated: ${name}" block.`);
+  outputs.set(
+    page,
+    current.replace(block, () => `${text}\n`),
+  );
+}
+
+for (const [name, text] of outputs) {
+  const path = join(root, name);
+  if (existsSync(path) && readFileSync(path, 'utf8') === text) continue;
+  if (process.argv.includes('--check')) {
+    console.error(`${name} is out of date. Run "npm run generate".`);
+    process.exitCode = core.EXIT.gateFailed;
+  } else core.writeAtomically(path, text);
+}

@@ -20,8 +20,9 @@ export async function publishReview(step: Step, request: Granted): Promise<numbe
   const meanwhile = recordInHub(step, request, hub, handover);
   try {
     if (!trace || problem !== undefined) {
-      if (await isOvertaken(step, request)) return stepAside(step, EXIT.noAnswer);
-      throw new LuffyError(problem ?? '');
+      if (!(await isOvertaken(step, request))) throw new LuffyError(problem ?? '');
+      await react(step, request, '-1');
+      return stepAside(step, EXIT.noAnswer);
     }
     const own = recordFor(step, request, trace);
     const revise = (current: host.SummaryRecord | undefined): host.SummaryRecord | null =>

@@ -67,7 +67,7 @@ async function jobFor(step: Step, request: Granted): Promise<core.ReviewJob> {
   return {
     ...remembered,
     ...{ change, settings, prior, full: command.full, focus: command.focus },
-    source: { ...source, cacheDir: env.LUFFY_CACHE_DIR || undefined },
+    source: { ...source, cache: core.cacheFromEnv(env) },
     prompts: prompts ? { basePath: prompts } : undefined,
     execGranted: command.run === request.head,
     notices: [...notices, ...remembered.notices],

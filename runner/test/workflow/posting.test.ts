@@ -116,6 +116,14 @@ test('when posting fails, the publish job alone can be run again', async () => {
   expect(scene.model.requests).toHaveLength(1);
 });
 
+test('asking again for the same head posts the threads that an outage kept back', async () => {
+  const scene = await startScene();
+  scene.finds(refundAddsFee);
+  scene.github.fail({ when: REVIEWS, status: 403, headers: { 'retry-after': '3600' } });
+  for (const green of [false, true]) expect((await scene.comment('@luffy review')).green).toBe(green);
+  expect([scene.pull.threads.length, scene.model.requests.length]).toEqual([1, 1]);
+});
+
 test('a write that is stored but answered with 502 is not made twice', async () => {
   const scene = await startScene();
   scene.github.workflow.scopes.checks = 'write';
@@ -167,7 +175,9 @@ test('words of the change and the model stay text, in comments and in the log', 
   };
   scene.says(submit({ summary: words, security: words, findings: [finding] }));
   const run = await scene.comment('@luffy review');
-  const dismissal = await scene.comment(`@luffy dismiss ${scene.view().findings[0]?.id} ${words.replace(MODEL_KEY, '')}`);
+  const dismissal = await scene.comment(
+    `@luffy dismiss ${scene.view().findings[0]?.id} ${words.replace(MODEL_KEY, '')}`,
+  );
 
   expect([run.green, dismissal.green, scene.view().threads.length]).toEqual([true, true, 1]);
   for (const body of [scene.view().summary, scene.view().threads[0]?.body ?? '', run.jobSummary]) {

@@ -49,7 +49,9 @@ export async function syncReviews(venue: Venue, review: Review, options: InlineO
   const announced = new Set(posted.flatMap(({ findingIds }) => findingIds));
   const isBlocked = review.verdict === 'REQUEST_CHANGES';
   const placed = review.findings
-    .filter((finding) => isOpen(finding) && !finding.carried && !announced.has(finding.id))
+    .filter((finding) => isOpen(finding) && !announced.has(finding.id))
+    // One carried over from this same commit is still owed its thread: posting broke off.
+    .filter(({ carried, first_seen }) => !carried || first_seen === review.head)
     .flatMap((finding) => {
       const anchor = anchorOf(finding, options.patches);
       return anchor ? [{ finding, anchor }] : [];

@@ -1,0 +1,5 @@
+rules:
+  secrets-outside-env:
+    ignore:
+      # The secrets are the caller's, passed by name. Naming an environment here would create one in every caller.
+      - review.yml

@@ -1,0 +1,69 @@
+import { expect, test } from 'vitest';
+import { luffy } from '../../../testing/cli.ts';
+import { createGitHub, readFindingState } from '../../src/hosts/github/index.ts';
+import { refundAddsFee, view } from '../workflow/project.ts';
+import { deadModel, startScene } from '../workflow/scene.ts';
+
+async function startAsPerson(options = {}) {
+  const scene = await startScene(options);
+  const env = {
+    ...scene.github.env,
+    GITHUB_TOKEN: scene.github.addToken('maintainer'),
+    LUFFY_BASE_URL: scene.model.url,
+  };
+  const review = (args: string[], more = {}) =>
+    luffy(['review', ...args, '--exec', 'off', '--hub', 'off'], { env: { ...env, ...more } });
+  scene.finds(refundAddsFee);
+  return { ...scene, env, review };
+}
+
+test('reviews a public fork by its URL with no token, and writes nothing', async () => {
+  const scene = await startAsPerson({ fork: true });
+  const { code, stdout } = await scene.review([scene.pull.url, '--format', 'json'], { GITHUB_TOKEN: '' });
+  expect([code, JSON.parse(stdout)]).toMatchObject([0, { verdict: 'REQUEST_CHANGES', head: scene.pull.head }]);
+  expect(scene.github.apiRequests.filter(({ route }) => !route.startsWith('GET'))).toEqual([]);
+});
+
+test("--post continues from the workflow's review, and keeps one summary of the person's own", async () => {
+  const scene = await startAsPerson({ private: true });
+  await scene.comment('@luffy review');
+  expect((await scene.review(['acme/shop#1', '--post'])).code).toBe(0);
+  expect(scene.model.requests).toHaveLength(1);
+
+  await scene.comment(`@luffy dismiss ${scene.view().idOf(refundAddsFee)} intended`);
+  const workflows = scene.view().summary;
+  expect((await scene.review(['acme/shop#1', '--post'])).stdout).toContain('APPROVE');
+  expect(view(scene.pull, 'maintainer')).toMatchObject({ summaries: [{}], findings: [{ state: 'dismissed' }] });
+  expect(scene.view().summary).toBe(workflows);
+  const state = await readFindingState(createGitHub(scene.env), { owner: 'acme', repo: 'shop', pull_number: 1 });
+  expect(state?.findings).toMatchObject([{ title: refundAddsFee.title }]);
+});
+
+test('a post that is refused loses nothing, and a failed review posts nothing', async () => {
+  const scene = await startAsPerson();
+  const refused = await scene.review(['acme/shop#1', '--post'], { GITHUB_TOKEN: scene.github.addToken('reader', {}) });
+  expect(refused).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining(refundAddsFee.title),
+    stderr: expect.stringMatching(/not posted.*It is kept in/),
+  });
+  scene.says(deadModel);
+  expect((await scene.review(['acme/shop#1', '--post'])).code).toBe(3);
+  expect(scene.pull.comments).toEqual([]);
+});
+
+test('a wrong name or token is exit 2, before any model call', async () => {
+  const scene = await startAsPerson();
+  const runs = await Promise.all([
+    scene.review(['acme/shop#7']),
+    scene.review(['acme/shop#1'], { GITHUB_TOKEN: 'expired-token' }),
+    scene.review(['acme/shop#1', '--post'], { GITHUB_TOKEN: '' }),
+  ]);
+  expect(runs).toMatchObject(
+    ['Check the name', 'a valid token', '--post needs a token'].map((remedy) => ({
+      code: 2,
+      stderr: expect.stringContaining(remedy),
+    })),
+  );
+  expect(scene.model.requests).toEqual([]);
+});

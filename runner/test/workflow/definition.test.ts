@@ -1,0 +1,72 @@
+// What act does not enforce: permissions, secrets and concurrency.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { packageRoot } from '../../src/index.ts';
+import { renderCaller } from '../../src/workflow/caller.ts';
+import { Inputs } from '../../src/workflow/inputs.ts';
+
+const read = (path: string) => readFileSync(join(packageRoot(), path), 'utf8');
+const text = read('.github/workflows/review.yml');
+const workflow = parse(text);
+const { gate, review, publish } = workflow.jobs;
+const { inputs, secrets, outputs } = workflow.on.workflow_call;
+const secretsOf = (part: unknown) => [...new Set(JSON.stringify(part).match(/(?<=secrets\.)[\w-]+/g))].sort();
+const steps: { name?: string; uses?: string; run?: string; with?: Record<string, unknown> }[] = [
+  gate,
+  review,
+  publish,
+].flatMap((job) => job.steps);
+
+test('only publish can have more than contents: read and pull-requests: write, and review cannot write', () => {
+  expect(Object.keys(workflow.jobs)).toEqual(['gate', 'review', 'publish']);
+  expect(gate.permissions).toEqual({ contents: 'read', 'pull-requests': 'write' });
+  expect(review.permissions).toEqual({ contents: 'read', 'pull-requests': 'read' });
+  expect([workflow.permissions, publish.permissions]).toEqual([undefined, undefined]);
+});
+
+test('each secret reaches only the job, and the step, that needs it', () => {
+  expect(secretsOf(workflow.env)).toEqual([]);
+  expect(secretsOf(gate)).toEqual(['luffy-token']);
+  expect(secretsOf(review)).toEqual(['api-key', 'hub-read-token', 'luffy-token']);
+  expect(secretsOf(publish)).toEqual(['hub-token', 'luffy-token']);
+  expect(steps.filter((step) => secretsOf(step).includes('api-key')).map(({ name }) => name)).toEqual(['Review']);
+  expect(secretsOf({ ...review, steps: [] })).toEqual([]);
+});
+
+test('only an authorised request for a review enters the concurrency group', () => {
+  expect([workflow.concurrency, gate.concurrency, publish.concurrency]).toEqual([undefined, undefined, undefined]);
+  expect(review).toMatchObject({ needs: 'gate', if: "needs.gate.outputs.task == 'review'" });
+  expect(review.concurrency.group).toContain('needs.gate.outputs.pull');
+  expect(renderCaller({ from: 'org/luffy@v1', checks: true, auto: true })).not.toContain('concurrency');
+});
+
+test('actions are pinned, only Luffy is checked out, and no expression is pasted into a script', () => {
+  for (const { uses = '', run = '', with: given } of steps) {
+    expect(uses).toMatch(/^$|^\.\/luffy\/|^actions\/[\w-]+@[0-9a-f]{40}$/);
+    expect(run).not.toContain('${{');
+    if (!uses.startsWith('actions/checkout')) continue;
+    expect(given).toMatchObject({
+      repository: expect.stringContaining('job.workflow_repository'),
+      'persist-credentials': false,
+    });
+  }
+});
+
+test('the trace is kept for 90 days and the debug bundle for 14, however the review ended', () => {
+  expect(steps.filter(({ uses }) => uses?.includes('upload-artifact'))).toMatchObject([
+    { if: 'always()', with: { 'retention-days': 90 } },
+    { if: 'always()', with: { 'retention-days': 14 } },
+  ]);
+});
+
+test('every input is used, and every input, secret and output is documented', () => {
+  const usedByTheFile = text.match(/(?<=inputs\.)[\w-]+/g) ?? [];
+  expect(new Set([...usedByTheFile, ...Object.keys(Inputs.shape)])).toEqual(new Set(Object.keys(inputs)));
+  const docs = read('docs/workflow.md');
+  expect(Object.keys({ ...inputs, ...secrets, ...outputs }).filter((name) => !docs.includes(`\`${name}\``))).toEqual(
+    [],
+  );
+  expect(docs).toContain(renderCaller({ from: 'org/luffy@v1', checks: true }));
+});

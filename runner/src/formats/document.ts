@@ -32,11 +32,17 @@ export function describeIssues(error: z.ZodError, schema: z.ZodType): string {
     if (issue.code !== 'unrecognized_keys') return [[issue.path.join('.'), issue.message].filter(Boolean).join(': ')];
     const known = keysAt(schema, issue.path);
     return issue.keys.map((key) => {
-      const hint = known.length > 0 ? ` (the nearest valid one is "${closest(key.toLowerCase(), known)}")` : '';
+      const hint = known.length > 0 ? ` (the nearest valid one is "${nearestKey(key, known)}")` : '';
       return `unknown key "${[...issue.path, key].join('.')}"${hint}`;
     });
   };
   return error.issues.flatMap(describe).slice(0, 8).join('; ');
+}
+
+function nearestKey(key: string, known: string[]): string {
+  const bare = (name: string): string => name.toLowerCase().replace(/[-_]/g, '');
+  const longer = known.filter((name) => bare(name).includes(bare(key)));
+  return closest(key.toLowerCase(), longer.length > 0 ? longer : known);
 }
 
 type SchemaNode = z.core.JSONSchema.JSONSchema;

@@ -1,8 +1,3 @@
-import { UsageError } from '../index.ts';
-
-export async function reviewCheck(
-  _options: object,
-  _context: { env: object; signal: AbortSignal; print: (text: string) => void; onProgress: (text: string) => void },
-): Promise<number> {
-  throw new UsageError('The fix loop is not part of this build.', 'Update Luffy.');
-}
+export { DEFAULT_BOTS, LoopConfig } from './config.ts';
+export { type ReviewCheckOptions, reviewCheck } from './review-check.ts';
+export { LoopState } from './state.ts';

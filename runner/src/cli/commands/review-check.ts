@@ -19,7 +19,7 @@ export function addReviewCheck(program: Command): void {
     .addOption(
       new Option('--resume <number>', 'give a pull request that has used its rounds a new set')
         .argParser(positiveInteger)
-        .conflicts('dryRun'),
+        .conflicts(['dryRun', 'watch']),
     )
     .action(async (project: string | undefined, flags: Flags) => {
       const { reviewCheck } = await import('../../fix-loop/index.ts');

@@ -1,0 +1,2 @@
+export { GitLabError } from './client.ts';
+export { gitlabFeedback } from './feedback.ts';

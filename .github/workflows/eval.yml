@@ -110,7 +110,7 @@ jobs:
         id: plan
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          HAS_KEY: ${{ secrets.api-key != '' }} # zizmor: ignore[secrets-outside-env] the caller passes it, and a call names no environment
+          HAS_KEY: ${{ secrets.api-key != '' || inputs.base-url != '' }} # zizmor: ignore[secrets-outside-env] the caller passes it, and a call names no environment
           # An estimate needs neither side's runner.
           OWN_CODE: 'false'
         run: '"$LUFFY_NODE" luffy/evals/src/workflow/main.ts plan'

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { UsageError } from '@luffy/runner';
+import { LuffyError, plural, UsageError } from '@luffy/runner';
 import { type CaseLabels, type Results, type Run, readResults, writeResults } from './results.ts';
 
 export const BASELINE_FILE = 'baseline.json';
@@ -13,7 +13,7 @@ export function suiteFile(suiteDir: string, name: string): string | undefined {
 
 /** Runs that say nothing about the reviewer. */
 export function unanswered({ arms }: Results): Run[] {
-  return arms.flatMap(({ runs }) => runs.filter(({ error }) => error && error.kind !== 'failed'));
+  return arms.flatMap(({ runs }) => runs.filter(({ error, review }) => !review || (error && error.kind !== 'failed')));
 }
 
 /** Today's labels, wherever a case still gives the engine what it gave it then. */
@@ -35,6 +35,8 @@ export function committedBaseline(suiteDir: string, engine: string): Results | u
 
 /** Leaves out what depends on the machine, so that the file changes only when a review does. */
 export function writeBaseline(file: string, results: Results): void {
+  const missing = unanswered(results).length;
+  if (missing > 0) throw new LuffyError(`The baseline was not written: ${plural(missing, 'case')} did not replay.`);
   const portable = (run: Run): Run => ({ ...run, notices: [], review: run.review && { ...run.review, trace: '' } });
   writeResults(file, { ...results, arms: results.arms.map((arm) => ({ ...arm, runs: arm.runs.map(portable) })) });
 }

@@ -1,9 +1,9 @@
 import { cpSync, existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { plural } from '@luffy/runner';
+import { code, inline, messageOf } from '@luffy/runner';
 import { loadSuite } from '../cases/load.ts';
-import { BASELINE_FILE, unanswered, writeBaseline } from '../run/baseline.ts';
+import { BASELINE_FILE, writeBaseline } from '../run/baseline.ts';
 import { withBench } from '../run/bench.ts';
 import { recordingFile } from '../run/recording.ts';
 import { replay } from '../run/replay.ts';
@@ -22,12 +22,14 @@ export async function prepareUpdate(ids: string[], recorded: string, context: Co
   if (renewed.length === 0) return 'The live run gave none either.';
   for (const id of renewed) for (const dir of [suite, UPDATE_FOLDER]) cpSync(fileOf(recorded, id), fileOf(dir, id));
 
-  const results = await withBench(loadSuite(suite).cases, { concurrency: availableParallelism() }, (bench) =>
-    replay(bench, reviewer, { outDir: 'update-replay' }),
-  );
-  const advice = `Unpack the artifact \`eval-update\` into \`${context.inputs.cases}\`, and commit it.`;
-  const left = unanswered(results).length;
-  if (left > 0) return `${advice} It has no baseline, since ${plural(left, 'case')} must still be recorded.`;
-  writeBaseline(join(UPDATE_FOLDER, BASELINE_FILE), results);
-  return `${advice} It holds the new recordings and baseline.`;
+  const advice = `Unpack the artifact \`eval-update\` into ${code(context.inputs.cases)}, and commit it.`;
+  try {
+    const results = await withBench(loadSuite(suite).cases, { concurrency: availableParallelism() }, (bench) =>
+      replay(bench, reviewer, { outDir: 'update-replay' }),
+    );
+    writeBaseline(join(UPDATE_FOLDER, BASELINE_FILE), results);
+    return `${advice} It holds the new recordings and baseline.`;
+  } catch (error) {
+    return `${advice} It holds recordings only, so run \`luffy-eval run --update-baseline\` too. ${inline(messageOf(error))}`;
+  }
 }

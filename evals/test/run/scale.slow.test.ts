@@ -2,13 +2,16 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { luffyEval } from '../../../testing/cli.ts';
-import { createSuite, startEval } from './suite.ts';
+import { call, submit } from '../../../testing/model.ts';
+import { createSuite, FINDING, startEval } from './suite.ts';
 
+// Without a repro, so that the time is the replay's and not the sandbox's.
+const CITED = { ...FINDING, repro: undefined };
 const REPORT_PEAK = `process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))`;
 
 it('replays 1,000 cases in at most twice the memory of 100', { timeout: 1_800_000 }, async ({ annotate }) => {
   const suite = createSuite({ 'sum-1': {} });
-  const { run } = await startEval();
+  const { run } = await startEval([call('read_file', { path: 'invoice.sh' }), submit({ findings: [CITED] })]);
   expect(await run('record', '--cases', suite)).toMatchObject({ code: 0 });
   const measure = async (count: number) => {
     for (let index = 2; index <= count; index++)

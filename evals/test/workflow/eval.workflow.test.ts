@@ -73,7 +73,7 @@ describe.skipIf(!canRunWorkflows)('eval.yml', () => {
   });
 
   function open(changes: Files, options = {}) {
-    local.git('switch', '--quiet', '--detach', 'main');
+    local.git('switch', '--quiet', '--force', '--detach', 'main');
     local.commit(changes);
     return repository.openPull(local.dir, options);
   }
@@ -211,7 +211,7 @@ jobs:
     const own = createRepo();
     own.git('pull', '--quiet', actions.luffyDir, 'main');
     own.git('rm', '-r', '--quiet', 'golden-traces');
-    local.git('switch', '--quiet', 'main');
+    local.git('switch', '--quiet', '--force', 'main');
     cpSync(join(local.dir, 'golden-traces'), join(own.dir, 'golden-traces'), { recursive: true });
     own.commit();
     actions.luffy.push(own.dir, 'refs/heads/main');

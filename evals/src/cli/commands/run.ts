@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { EXIT, LuffyError, plainText, plural, UsageError } from '@luffy/runner';
+import { EXIT, plainText, UsageError } from '@luffy/runner';
 import { positiveInteger, printProgress } from '@luffy/runner/cli';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import {
@@ -10,7 +10,6 @@ import {
   keepCases,
   relabel,
   suiteFile,
-  unanswered,
   writeBaseline,
 } from '../../run/baseline.ts';
 import { ensureWritable, withBench } from '../../run/bench.ts';
@@ -126,7 +125,10 @@ async function run(options: RunOptions): Promise<number> {
   );
   const results = { ...ran, shard };
   const code = await conclude(results, baseline && alignWith(results, baseline, options), options, outDir);
-  if (target) updateBaseline(target, results);
+  if (target) {
+    writeBaseline(target, results);
+    printProgress(`Wrote ${target}. Commit it.`);
+  }
   return code;
 }
 
@@ -159,13 +161,6 @@ function alignWith(results: Results, baseline: Results, options: RunOptions): Re
 
 function isFiltered({ case: ids, tag, split }: SuiteOptions): boolean {
   return Boolean(ids ?? tag ?? split);
-}
-
-function updateBaseline(file: string, results: Results): void {
-  const missing = unanswered(results).length;
-  if (missing > 0) throw new LuffyError(`${file} is left as it was: ${plural(missing, 'case')} did not replay.`);
-  writeBaseline(file, results);
-  printProgress(`Wrote ${file}. Commit it.`);
 }
 
 async function rescore(path: string, options: RunOptions): Promise<number> {

@@ -35,18 +35,18 @@ function table(head: string[], rows: string[][]): string {
   return [line(head), line(head.map(() => '---')), ...rows.map(line)].join('\n');
 }
 
-function settingsTable(): string {
-  const defaults: Record<string, unknown> = core.Settings.parse({});
-  const { properties = {} } = z.toJSONSchema(core.Settings);
-  const rows = Object.entries(properties as Record<string, z.core.JSONSchema.JSONSchema>).map(([key, field]) => {
-    const choices = field.enum ? ` One of ${field.enum.map((value) => `\`${value}\``).join(', ')}.` : '';
-    return [
-      `\`${key}\``,
-      ['string', 'number'].includes(typeof defaults[key]) ? `\`${defaults[key]}\`` : '',
-      `${field.description}${choices}`,
-    ];
-  });
-  return table(['Key', 'Default', 'Meaning'], rows);
+type Field = z.core.JSONSchema.JSONSchema;
+
+function keyTable(heading: string, object: Field): string {
+  const rowsOf = (field: Field, key: string): string[][] => {
+    const children = Object.entries((field.properties ?? {}) as Record<string, Field>);
+    if (children.length > 0) return children.flatMap(([name, child]) => rowsOf(child, key ? `${key}.${name}` : name));
+    const list = (values: unknown[]): string =>
+      values.flatMap((value) => (typeof value === 'object' ? [] : `\`${value}\``)).join(', ');
+    const choices = field.enum ? ` One of ${list(field.enum)}.` : '';
+    return [[`\`${key}\``, list([field.default ?? []].flat()), `${field.description ?? ''}${choices}`]];
+  };
+  return table([heading, 'Default', 'Meaning'], rowsOf(object, ''));
 }
 
 async function commandTables(bin: string, folder: string): Promise<string> {
@@ -81,12 +81,14 @@ async function commandTables(bin: string, folder: string): Promise<string> {
   return describe(program, '').join('\n\n');
 }
 
+const projects = z.toJSONSchema(LoopConfig).properties?.projects as Field;
 const outputs = new Map<string, string>();
 for (const [name, format] of Object.entries(FORMATS)) {
   outputs.set(`schemas/${name}.json`, core.toJson(z.toJSONSchema(format, { io: 'input', unrepresentable: 'any' })));
 }
 for (const [page, name, text] of [
-  ['docs/configuration.md', 'settings', settingsTable()],
+  ['docs/configuration.md', 'settings', keyTable('Key', z.toJSONSchema(core.Settings))],
+  ['docs/fix-loop.md', 'loop', keyTable('Key of a project', projects.additionalProperties as Field)],
   ['docs/cli.md', 'luffy', await commandTables('luffy', 'runner/src/cli/commands')],
   ['docs/cli.md', 'luffy-eval', await commandTables('luffy-eval', 'evals/src/cli/commands')],
 ] as const) {

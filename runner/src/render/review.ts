@@ -29,7 +29,6 @@ export function renderReview(review: Review, { maxChars = Infinity, reportUrl, l
     review.status === 'partial' &&
       '**This review is partial.** Some files were not fully read; see "What was checked".',
     prose(clip(review.summary, 3000)),
-    ...review.notices.slice(0, 12).map((notice) => `> ${inline(clip(notice, 900))}`),
   ].filter(Boolean) as string[];
   const { engine, model, seconds, usage } = review;
   const spent = [code(model), `${inline(engine)} engine`, plural(usage.calls, 'call'), formatSeconds(seconds)];
@@ -44,18 +43,21 @@ export function renderReview(review: Review, { maxChars = Infinity, reportUrl, l
   return `${[...opening, ...renderSections(sectionsOf(review, place), room, rest), footer].join('\n\n')}\n`;
 }
 
-function tally({ findings, resolved, confidence, score, effort }: Review): string {
+function tally({ findings, resolved, confidence, score, effort, head }: Review): string {
   const open = findings.filter(isOpen);
   const blocking = open.filter(blocks).length;
   const others = open.length - blocking;
+  const dismissed = findings.filter(({ state }) => state === 'dismissed').length;
   return [
     blocking > 0 && `**${plural(blocking, 'blocking finding')}**`,
     others > 0 && (blocking > 0 ? `${others} more` : plural(others, 'finding')),
     open.length === 0 && 'No open findings',
     resolved.length > 0 && `${resolved.length} resolved`,
+    dismissed > 0 && `${dismissed} dismissed`,
     confidence && `confidence ${confidence}`,
     score !== null && `score ${score}/100`,
     effort !== null && `effort ${effort}/5`,
+    head && `at ${code(head.slice(0, 7))}`,
   ]
     .filter(Boolean)
     .join(' · ');
@@ -63,7 +65,7 @@ function tally({ findings, resolved, confidence, score, effort }: Review): strin
 
 function sectionsOf(review: Review, place: (finding: Finding) => string): Section[] {
   const open = review.findings.filter(isOpen);
-  const label = (finding: Finding): string => `**${titleOf(finding)}** · ${place(finding)}`;
+  const label = (finding: Finding): string => `**${titleOf(finding)}** · ${place(finding)} · ${finding.proof}`;
   const each = (findings: Finding[], render: (finding: Finding) => string): string[] =>
     findings.filter(render).map((finding) => `${label(finding)}\n\n${render(finding)}`);
   const bullets = (findings: Finding[], remark: (finding: Finding) => string): string[] =>
@@ -93,6 +95,7 @@ function sectionsOf(review: Review, place: (finding: Finding) => string): Sectio
     { title: 'Findings', items: open.map(row), lead: tableHead, rows: true, expendable: 1 },
     { title: 'Resolved findings', items: bullets(review.resolved, howResolved), rows: true, expendable: 4 },
     { title: 'Security', items: paragraph(review.security), expendable: 3 },
+    { title: '', items: review.notices.map((notice) => `> ${inline(clip(notice, 900))}`), expendable: 0 },
     { title: 'Details and proof', items: each(open, evidence), fold: true, expendable: 6 },
     { title: 'Code suggestions', items: each(open, (finding) => renderFix(finding)), fold: true, expendable: 7 },
     { title: 'Suggestions', items: list(review.suggestions), fold: true, rows: true, expendable: 9 },

@@ -35,6 +35,7 @@ export function renderSections(sections: Section[], maxChars: number, whereRestI
     const cut = section.items.length - items.length;
     const list = items.length > 0 ? (section.lead ?? '') + items.join(section.rows ? '\n' : '\n\n') : '';
     const body = [list, cut > 0 && `${cut} more did not fit: see ${whereRestIs}.`].filter(Boolean).join('\n\n');
+    if (!section.title) return body;
     return section.fold ? folded(section.title, body) : `### ${section.title}\n\n${body}`;
   });
 }

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { setMaxListeners } from 'node:events';
 
 export interface ProcessOptions {
   cwd?: string;
@@ -56,6 +57,8 @@ export function runProcess([program = '', ...args]: string[], options: ProcessOp
       signal?.removeEventListener('abort', kill);
       resolve(outcome);
     };
+    // Many processes at once may share one signal, which Node would take for a leak.
+    if (signal) setMaxListeners(0, signal);
     signal?.addEventListener('abort', kill);
     child.on('error', (error) => finish(notStarted(error)));
     child.on('close', (code) => finish(result(code)));

@@ -125,7 +125,7 @@ describe.concurrent('luffy review', () => {
     const { code, stdout } = await (await start(context, submitting({ repro: REPRO }), [], withBrokenSandbox())).done;
     expect([code, stdout]).toEqual([
       0,
-      expect.stringMatching(/Read-only review: bubblewrap cannot start.*\| cited \|/s),
+      expect.stringMatching(/\| cited \|.*Read-only review: bubblewrap cannot start/s),
     ]);
   });
 

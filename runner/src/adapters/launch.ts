@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import {
   type ChatReply,
@@ -8,6 +8,7 @@ import {
   LuffyError,
   MOUNT_PATH,
   makeTempDir,
+  once,
   removeTree,
   writeAtomically,
 } from '../index.ts';
@@ -28,6 +29,14 @@ net.createServer((engine) => {
   for (const [from, to] of [[engine, gateway], [gateway, engine]]) from.on('error', () => to.destroy()).pipe(to);
 }).listen(${MODEL_PORT}, '127.0.0.1', () => console.log('ready'));
 `;
+
+/** The forwarder runs on this very Node, which need not be on PATH and may have libraries of its own. */
+const nodeRuntime = once((): string[] => {
+  // Without this the report looks up the name of every open connection's peer.
+  const report = Object.assign(process.report, { excludeNetwork: true }).getReport() as { sharedObjects: string[] };
+  const folders = report.sharedObjects.filter((path) => /^\/.*\.so\b/.test(path)).map((path) => resolve(dirname(path)));
+  return [process.execPath, ...new Set(folders.filter((folder) => !/^\/(usr|lib\d*)(\/|$)/.test(folder)))];
+});
 
 export interface Exit extends CommandResult {
   /** What the program wrote to `ANSWER_PATH`. */
@@ -61,7 +70,7 @@ export async function launch(
         seconds: job.settings['max-seconds'],
         signal: AbortSignal.any([job.signal, bridge.failed]),
         mounts: [
-          ...[process.execPath, ...runtime].map((path) => ({ host: path, inside: path })),
+          ...[...nodeRuntime(), ...runtime].map((path) => ({ host: path, inside: path })),
           { host: dir, inside: INSTALL_PATH },
           { host: jobDir, inside: JOB_PATH },
           // One file rather than a folder, so that it cannot be swapped for a link.

@@ -205,7 +205,7 @@ jobs:
   # It names no permissions, and so has the caller's: naming one that was not granted would stop the whole run.
   publish:
     needs: [gate, review]
-    if: always() && needs.gate.outputs.task != ''
+    if: always() && needs.gate.result == 'success' && needs.gate.outputs.task != ''
     runs-on: ${{ inputs.runner }}
     timeout-minutes: 30
     outputs:

@@ -50,9 +50,11 @@ test('repeats a read a few times, and never a refusal', async () => {
   expect(fake.requests).toHaveLength(5);
 });
 
-test("tells a workflow's token from a person's", async () => {
+test("tells a workflow's token from a person's and an app's", async () => {
   const person = createGitHub(fake.env, { token: fake.addToken('maintainer') });
-  expect([await viewerLogin(github), await viewerLogin(person)]).toEqual(['github-actions[bot]', 'maintainer']);
+  const app = createGitHub(fake.env, { token: fake.addToken('reviewer[bot]') });
+  const logins = await Promise.all([github, person, app].map(viewerLogin));
+  expect(logins).toEqual(['github-actions[bot]', 'maintainer', 'reviewer[bot]']);
 });
 
 test('a sticky comment is edited in place, and made again if it was deleted meanwhile', async () => {

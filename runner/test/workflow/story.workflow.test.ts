@@ -197,6 +197,21 @@ describe.skipIf(!canRunWorkflows)('review.yml under act', () => {
     expect(view(pull).notes).toEqual([expect.stringMatching(/could not post its answer\n\n.*actions\/runs\/\d+/)]);
   });
 
+  test('a job installs at most 60 MB', async () => {
+    const workflow = `on: push
+jobs:
+  install:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v7
+      - uses: ./.github/actions/setup
+      - run: du -sm node_modules | cut -f1 >> "$GITHUB_STEP_SUMMARY"
+`;
+    const { summary, log } = await actions.run({ repository: actions.luffy, workflow, event: 'push', payload: {} });
+    expect(Number(summary), log).toBeGreaterThan(0);
+    expect(Number(summary)).toBeLessThanOrEqual(60);
+  });
+
   test('a server that does not say where Luffy is stops the run before any checkout', async () => {
     const { pull } = openShop(github);
     const run = await comment(pull, '@luffy review', { vars: { LUFFY_REF: '' } });

@@ -36,14 +36,15 @@ export async function listComments(github: GitHub, pull: PullRef): Promise<Comme
   return (await github.paginate(github.rest.issues.listComments, { ...issueOf(pull), per_page: 100 })).map(toComment);
 }
 
-/** Who the token writes as. A workflow's token may not ask, and that tells it from a person's. */
+/** Who the token writes as. A workflow's or an app's token may not ask REST, and that tells it from a person's. */
 export async function viewerLogin(github: GitHub): Promise<string> {
   try {
     return (await github.rest.users.getAuthenticated()).data.login;
   } catch (error) {
-    if (isRefusal(error, 403)) return WORKFLOW_LOGIN;
-    throw error;
+    if (!isRefusal(error, 403)) throw error;
   }
+  const answer = await github.graphql<{ viewer: { login: string } }>('{ viewer { login } }').catch(() => null);
+  return answer ? `${answer.viewer.login.replace(/\[bot\]$/, '')}[bot]` : WORKFLOW_LOGIN;
 }
 
 export function findSticky(comments: Comment[], { marker, author }: Sticky): Comment | undefined {

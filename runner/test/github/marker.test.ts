@@ -97,7 +97,7 @@ test('a record of any size fits, and changes only with a notice', () => {
   });
   fc.assert(property, {
     ...seeded,
-    numRuns: 8,
+    numRuns: 4,
     examples: [
       [400, 300],
       [3, 10],

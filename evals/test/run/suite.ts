@@ -83,6 +83,9 @@ export const createSuite = (cases: Parameters<typeof suiteFiles>[0] = { sum: {} 
 export const copies = (count: number) =>
   Object.fromEntries(Array.from({ length: count }, (_, index) => [`sum-${index + 1}`, {}]));
 
+/** One call a review, and no sandbox. */
+export const QUICK = ['--engine', 'single', '--exec', 'off'];
+
 export const CLEAN = { verdict: 'APPROVE', defects: [], changes: { 'total.sh': GOOD.replace('two', 'both') } };
 
 /** Looks around with a command whose output is never the same, then reports the bug. A model named `weak` misses it. */

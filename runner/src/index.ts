@@ -34,6 +34,7 @@ export * from './system/errors.ts';
 export * from './system/files.ts';
 export * from './system/git.ts';
 export * from './system/glob.ts';
+export * from './system/lock.ts';
 export * from './system/once.ts';
 export * from './system/paths.ts';
 export * from './system/process.ts';

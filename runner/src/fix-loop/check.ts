@@ -1,9 +1,8 @@
 import { join } from 'node:path';
-import { clip, plural } from '../index.ts';
+import { clip, plural, tryLock } from '../index.ts';
 import { deliver, fetchCommand } from './delivery.ts';
 import { type Feedback, gatherFeedback, type Item, placeOfItem } from './feedback.ts';
 import type { Snapshot } from './host.ts';
-import { tryLock } from './lock.ts';
 import { announceStop, flushOutbox, resumeCommand } from './posts.ts';
 import { renderPrompt, type Task } from './prompt.ts';
 import { runRound } from './round.ts';

@@ -1,20 +1,10 @@
-import { randomUUID } from 'node:crypto';
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { GIT_IDENTITY, git, systemClock, writeAtomically } from '../index.ts';
+import { GIT_IDENTITY, git, LuffyError, systemClock, tryLock, writeAtomically } from '../index.ts';
 import type { Snapshot, Store } from './store.ts';
 
 const LOCK = '.luffy-lock';
-const STALE_LOCK_MS = 60_000;
+const LOCK_WAIT_MS = 60_000;
 
 /** A hub in a plain folder. If the folder is a git clone each change is also committed, and its owner pushes. */
 export function folderStore(root: string): Store {
@@ -32,7 +22,7 @@ export function folderStore(root: string): Store {
   return {
     view: (look) => look(snapshot),
     update: async (plan) => {
-      const unlock = await lock(root);
+      const unlock = await waitForLock(join(root, LOCK));
       try {
         const edit = await plan(snapshot);
         for (const [path, text] of Object.entries(edit.files)) writeAtomically(join(root, path), text);
@@ -49,50 +39,21 @@ export function folderStore(root: string): Store {
   };
 }
 
-/**
- * The lock is a folder with one file, named for its holder. A rename replaces only an empty folder, so
- * removing a dead holder's file by name can never free a lock that another process has taken since.
- */
-async function lock(root: string): Promise<() => void> {
-  const path = join(root, LOCK);
-  for (;;) {
-    const holder = `${process.pid}_${Date.now()}_${randomUUID()}`;
-    const claim = `${path}.${holder}`;
-    mkdirSync(claim, { recursive: true, mode: 0o700 });
-    writeFileSync(join(claim, holder), '');
-    if (succeeds(() => renameSync(claim, path), 'ENOTEMPTY', 'EEXIST')) {
-      return () => {
-        rmSync(join(path, holder), { force: true });
-        succeeds(() => rmdirSync(path), 'ENOTEMPTY', 'EEXIST', 'ENOENT');
-      };
-    }
-    rmSync(claim, { recursive: true });
-    for (const other of unlessAbsent(() => readdirSync(path)) ?? []) {
-      if (!isAlive(other)) rmSync(join(path, other), { force: true, recursive: true });
-    }
+/** A holder that is suspended must not hang every other review. */
+async function waitForLock(path: string): Promise<() => void> {
+  for (const deadline = Date.now() + LOCK_WAIT_MS; Date.now() < deadline; ) {
+    const unlock = tryLock(path);
+    if (unlock) return unlock;
     await systemClock.sleep(10 + Math.random() * 40);
   }
-}
-
-function isAlive(holder: string): boolean {
-  const [pid = 0, since = 0] = holder.split('_').map(Number);
-  return (
-    pid > 0 && Math.abs(Date.now() - since) < STALE_LOCK_MS && succeeds(() => process.kill(pid, 0), 'ESRCH', 'EPERM')
-  );
-}
-
-function succeeds(action: () => unknown, ...expectedCodes: string[]): boolean {
-  try {
-    action();
-    return true;
-  } catch (error) {
-    if (expectedCodes.includes((error as NodeJS.ErrnoException).code ?? '')) return false;
-    throw error;
-  }
+  throw new LuffyError(`Another process holds ${path}.`, 'End it: its id begins the name of the file in there.');
 }
 
 function unlessAbsent<T>(read: () => T): T | undefined {
-  let value: T | undefined;
-  succeeds(() => (value = read()), 'ENOENT', 'ENOTDIR');
-  return value;
+  try {
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
+    throw error;
+  }
 }

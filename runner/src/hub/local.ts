@@ -48,7 +48,7 @@ export async function withMemory(
 }
 
 /** From `origin`. Without one the name is `local/` and the folder's, with a digest that tells namesakes apart. */
-export async function repositoryAt(dir: string): Promise<string | undefined> {
+async function repositoryAt(dir: string): Promise<string | undefined> {
   const ask = async (...args: string[]): Promise<string> =>
     (await tryGit(args, { cwd: dir, userConfig: true })).stdout.toString().trim();
   const [url, gitDir] = await Promise.all([ask('config', 'remote.origin.url'), ask('rev-parse', '--git-common-dir')]);

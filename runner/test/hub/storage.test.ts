@@ -1,12 +1,12 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { luffy } from '../../../testing/cli.ts';
 import { createRepo, type Files, tempDir } from '../../../testing/repo.ts';
 import { ingest, listRuns, preload, remember } from '../../src/hub/index.ts';
 import { applyEvent } from '../../src/hub/publish.ts';
-import { writeAtomically } from '../../src/index.ts';
+import { tryLock, writeAtomically } from '../../src/index.ts';
 import { bareHub, eventFile, filesIn, hubAt, MEMORY, ORIGIN, ORIGINAL, runEvent, SAMPLE_HUB } from './support.ts';
 
 function folderWith(files: Files): string {
@@ -60,10 +60,24 @@ test.each([
   expect(refusal).toContain('$0.30 of $0.30');
 });
 
-test("a dead writer's lock is taken over", async () => {
-  const dir = folderWith({ [`.luffy-lock/${spawnSync('true').pid}_${Date.now() + 50_000}_x`]: '' });
+test.each([
+  ['has ended', spawnSync('true').pid],
+  ['has left its id to another process', process.pid],
+])('the lock of a writer that %s is taken over', async (_, pid) => {
+  const dir = folderWith({ [`.luffy-lock/${pid}_0_x`]: '' });
   expect(await applyEvent(hubAt(dir), runEvent('r1'))).toMatchObject({ status: 'saved' });
   expect(existsSync(join(dir, '.luffy-lock'))).toBe(false);
+});
+
+test("a living writer's lock is waited for, and then given up with the cause", async () => {
+  const dir = tempDir();
+  const unlock = tryLock(join(dir, '.luffy-lock'));
+  const waiting = remember(hubAt(dir), ORIGIN, { by: 'maintainer', text: 'New.' });
+  const later = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 61_000);
+  const result = await waiting.finally(() => later.mockRestore());
+  expect(result).toEqual({ status: 'failed', message: expect.stringContaining('Another process holds') });
+  unlock?.();
+  expect(readdirSync(dir)).toEqual([]);
 });
 
 test('damaged files are named and left alone, and the run is kept', async () => {

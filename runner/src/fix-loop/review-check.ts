@@ -1,5 +1,6 @@
 import { githubFeedback } from '../hosts/github/feedback.ts';
 import { gitlabFeedback } from '../hosts/gitlab/index.ts';
+import { HostError } from '../hosts/retry.ts';
 import {
   bubblewrap,
   createRedactor,
@@ -97,8 +98,7 @@ async function checkAll(
         signal.throwIfAborted();
         onProgress(`${name}: ${messageOf(error)}`);
         exitCode = Math.max(exitCode, error instanceof LuffyError ? error.exitCode : EXIT.noAnswer);
-        const { waitMs } = error as { waitMs?: number | null };
-        if (waitMs) pausedUntil.set(account, clock.now() + waitMs);
+        if (error instanceof HostError && error.waitMs) pausedUntil.set(account, clock.now() + error.waitMs);
       }
     };
     const options: CheckOptions = { throttle: watch, resume: resume !== undefined };

@@ -1,6 +1,6 @@
 import { Octokit } from '@octokit/rest';
-import pRetry from 'p-retry';
-import { type Clock, clip, EXIT, LuffyError, messageOf, systemClock } from '../../index.ts';
+import { type Clock, clip, messageOf, systemClock } from '../../index.ts';
+import { backoff, HostError, REQUEST_MS, RETRIES, type Remedies, withRetries } from '../retry.ts';
 import { githubUrls } from './address.ts';
 
 export type GitHub = Octokit;
@@ -12,17 +12,13 @@ export interface ClientOptions {
   signal?: AbortSignal;
 }
 
-const RETRIES = 3;
-const REQUEST_MS = 30_000;
-const MAX_WAIT_MS = 5 * 60_000;
+const REMEDIES: Remedies = {
+  401: 'Set GITHUB_TOKEN to a valid token.',
+  403: 'Give the token the permission for it.',
+  404: 'Check the name, and that GITHUB_TOKEN may read the repository.',
+};
 
-/** A request that GitHub refused or did not answer. Without an answer, `status` is 500. */
-export class GitHubError extends LuffyError {
-  override readonly exitCode: number;
-  readonly status: number;
-  /** Set when a rate limit was the cause. */
-  readonly waitMs: number | null;
-
+export class GitHubError extends HostError {
   constructor(route: string, failure: RequestFailure, now: number) {
     const status = failure.status ?? 500;
     const waitMs = rateLimitWait(failure, now);
@@ -34,10 +30,7 @@ export class GitHubError extends LuffyError {
         .trim(),
       300,
     );
-    super(`GitHub ${answer} to ${route}${detail && ` (${detail})`}.`, remedyFor(status, waitMs));
-    this.status = status;
-    this.waitMs = waitMs;
-    this.exitCode = waitMs === null && [401, 403, 404].includes(status) ? EXIT.badInput : EXIT.noAnswer;
+    super(`GitHub ${answer} to ${route}${detail && ` (${detail})`}.`, status, waitMs, REMEDIES);
   }
 }
 
@@ -84,16 +77,7 @@ export function createGitHub(env: NodeJS.ProcessEnv, options: ClientOptions = {}
         throw new GitHubError(`${request.method} ${pathname}`, failure, clock.now());
       }
     };
-    return pRetry(attempt, {
-      retries: RETRIES,
-      minTimeout: 0,
-      shouldRetry: async ({ error, attemptNumber }) => {
-        if (!(error instanceof GitHubError)) return false;
-        const wait = error.waitMs ?? (repeatable && error.status >= 500 ? backoff(attemptNumber) : Infinity);
-        if (wait <= MAX_WAIT_MS) await clock.sleep(wait, signal);
-        return wait <= MAX_WAIT_MS;
-      },
-    });
+    return withRetries(attempt, { repeatable, clock, signal });
   });
   return github;
 }
@@ -118,10 +102,6 @@ export function isRefusal(error: unknown, ...statuses: number[]): error is GitHu
   return error instanceof GitHubError && error.waitMs === null && statuses.includes(error.status);
 }
 
-function backoff(attempt: number): number {
-  return 250 * 3 ** (attempt - 1);
-}
-
 // https://docs.github.com/rest/using-the-rest-api/rate-limits-for-the-rest-api#exceeding-the-rate-limit
 function rateLimitWait({ status, message, response }: RequestFailure, now: number): number | null {
   if (!response || (status !== 403 && status !== 429)) return null;
@@ -129,12 +109,4 @@ function rateLimitWait({ status, message, response }: RequestFailure, now: numbe
   if (Number(after) >= 0) return Number(after) * 1000;
   if (remaining === '0' && Number(reset) > 0) return Math.max(0, Number(reset) * 1000 - now) + 1000;
   return status === 429 || /rate limit|abuse/i.test(message) ? 60_000 : null;
-}
-
-function remedyFor(status: number, waitMs: number | null): string {
-  if (waitMs !== null) return `This is a rate limit: try again in ${Math.ceil(waitMs / 60_000)} min.`;
-  if (status === 401) return 'Set GITHUB_TOKEN to a valid token.';
-  if (status === 403) return 'Give the token the permission for it.';
-  if (status === 404) return 'Check the name, and that GITHUB_TOKEN may read the repository.';
-  return status >= 500 ? 'Try again later.' : '';
 }

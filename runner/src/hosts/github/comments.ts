@@ -23,7 +23,7 @@ export interface Sticky {
 
 type RestComment = Awaited<ReturnType<GitHub['rest']['issues']['createComment']>>['data'];
 
-export function toComment({ id, body, user, html_url, updated_at }: RestComment): Comment {
+function toComment({ id, body, user, html_url, updated_at }: RestComment): Comment {
   const author = user?.login ?? 'ghost';
   return { id, body: body ?? '', author, isBot: user?.type === 'Bot', url: html_url, updatedAt: updated_at };
 }

@@ -1,6 +1,6 @@
-import pRetry from 'p-retry';
 import * as z from 'zod';
-import { type Clock, clip, describeIssues, EXIT, LuffyError, messageOf, tryParseJson } from '../../index.ts';
+import { type Clock, clip, describeIssues, messageOf, tryParseJson } from '../../index.ts';
+import { HostError, REQUEST_MS, type Remedies, withRetries } from '../retry.ts';
 
 export interface GitLabOptions {
   url: string;
@@ -9,34 +9,20 @@ export interface GitLabOptions {
   signal: AbortSignal;
 }
 
-const RETRIES = 3;
-const REQUEST_MS = 30_000;
-const MAX_WAIT_MS = 5 * 60_000;
-const REMEDIES: Record<number, string> = {
+const REMEDIES: Remedies = {
   401: 'Set a valid token.',
   403: 'Give the token the api and write_repository scopes, and the Developer role.',
   404: "Check the project's path and the number, and that the token may read it.",
+  otherwise: "Check the project's url and path.",
 };
 
-/** A request that GitLab refused or did not answer. Without an answer, `status` is 500. */
-export class GitLabError extends LuffyError {
-  override readonly exitCode: number;
-  readonly status: number;
-  /** Set when a rate limit was the cause. */
-  readonly waitMs: number | null;
-
+class GitLabError extends HostError {
   constructor(route: string, detail: string, response: Response | null, now: number) {
     const status = response?.status ?? 500;
     const waitMs = response?.status === 429 ? rateLimitWait(response.headers, now) : null;
-    const remedy =
-      waitMs !== null
-        ? `This is a rate limit: try again in ${Math.ceil(waitMs / 60_000)} min.`
-        : (REMEDIES[status] ?? (status >= 500 ? 'Try again later.' : "Check the project's url and path."));
     const answer = response ? `answered ${status}` : 'did not answer';
-    super(`GitLab ${answer} to ${route} (${clip(detail.replace(/\s+/g, ' ').trim(), 200)}).`, remedy);
-    this.status = status;
-    this.waitMs = waitMs;
-    this.exitCode = status in REMEDIES ? EXIT.badInput : EXIT.noAnswer;
+    const cause = `GitLab ${answer} to ${route} (${clip(detail.replace(/\s+/g, ' ').trim(), 200)}).`;
+    super(cause, status, waitMs, REMEDIES);
   }
 }
 
@@ -101,17 +87,7 @@ export class GitLab {
       if (!result.success) throw failure(`an unexpected body: ${describeIssues(result.error, schema)}`, response);
       return { data: result.data, headers: response.headers };
     };
-    return pRetry(attempt, {
-      retries: RETRIES,
-      minTimeout: 0,
-      shouldRetry: async ({ error, attemptNumber }) => {
-        if (!(error instanceof GitLabError)) return false;
-        const wait =
-          error.waitMs ?? (method === 'GET' && error.status >= 500 ? 250 * 3 ** (attemptNumber - 1) : Infinity);
-        if (wait <= MAX_WAIT_MS) await clock.sleep(wait, signal);
-        return wait <= MAX_WAIT_MS;
-      },
-    });
+    return withRetries(attempt, { repeatable: method === 'GET', clock, signal });
   }
 }
 

@@ -1,2 +1,1 @@
-export { GitLabError } from './client.ts';
 export { gitlabFeedback } from './feedback.ts';

@@ -205,7 +205,12 @@ jobs:
   # It names no permissions, and so has the caller's: naming one that was not granted would stop the whole run.
   publish:
     needs: [gate, review]
-    if: always() && needs.gate.result == 'success' && needs.gate.outputs.task != ''
+    # A gate that crashed has authorised nobody, so the event must show that the request is from one of the project.
+    if: >-
+      always() && ((needs.gate.result == 'success' && needs.gate.outputs.task != '') ||
+      ((needs.gate.result == 'failure' || needs.gate.result == 'cancelled') &&
+      (github.event_name == 'workflow_dispatch' || contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'),
+      github.event.comment.author_association || github.event.pull_request.author_association))))
     runs-on: ${{ inputs.runner }}
     timeout-minutes: 30
     outputs:
@@ -214,14 +219,16 @@ jobs:
       cost: ${{ steps.publish.outputs.cost }}
       trace-id: ${{ steps.publish.outputs.trace-id }}
     steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+      - if: needs.gate.result == 'success'
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           repository: ${{ job.workflow_repository || vars.LUFFY_REPOSITORY }}
           ref: ${{ needs.gate.outputs.commit }}
           token: ${{ secrets.luffy-token || github.token }}
           path: luffy
           persist-credentials: false
-      - uses: ./luffy/.github/actions/setup
+      - if: needs.gate.result == 'success'
+        uses: ./luffy/.github/actions/setup
       - name: Fetch the trace
         if: needs.gate.outputs.task == 'review'
         continue-on-error: true # the next step reports a lost artifact
@@ -231,6 +238,7 @@ jobs:
           path: ${{ runner.temp }}/luffy-trace
       - name: Publish
         id: publish
+        if: needs.gate.result == 'success'
         timeout-minutes: 20
         env:
           GITHUB_TOKEN: ${{ github.token }}
@@ -241,14 +249,16 @@ jobs:
           LUFFY_REVIEW_STARTED: ${{ needs.review.outputs.started }}
         run: exec "$LUFFY_NODE" luffy/runner/src/workflow/main.ts publish
       # The last resort needs nothing of Luffy, since that may be what failed.
-      - name: Say that publishing failed
-        if: failure() && steps.publish.outputs.answered != 'true'
+      - name: Say that the request went unanswered
+        if: always() && steps.publish.outputs.answered != 'true'
         env:
           GITHUB_TOKEN: ${{ github.token }}
-          PULL: ${{ needs.gate.outputs.pull }}
+          PULL: ${{ needs.gate.outputs.pull || github.event.issue.number || github.event.pull_request.number || github.event.inputs.pull-request }}
+          WHAT: ${{ needs.gate.result == 'success' && 'post its answer' || 'start' }}
         run: |
+          [[ "$PULL" =~ ^#?([0-9]+)$ ]] || exit 0 # a dispatch that names no pull request has no place for a note
           run="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
-          note="<!-- luffy:note review crash -->\n### ⚠️ Luffy could not post its answer\n\nRe-run the failed jobs of [the run]($run)."
+          note="<!-- luffy:note review crash -->\n### ⚠️ Luffy could not $WHAT\n\nThis is no verdict on the change. See [the run]($run), then re-run its failed jobs."
           curl --fail --silent --show-error --max-time 30 --output /dev/null --json "{\"body\": \"$note\"}" \
             --header @<(echo "Authorization: Bearer $GITHUB_TOKEN") \
-            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues/$PULL/comments"
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/issues/${BASH_REMATCH[1]}/comments"

@@ -62,7 +62,7 @@ test('the trace is kept for 90 days and the debug bundle for 14, however the rev
 });
 
 test('every input is used, and every input, secret and output is documented', () => {
-  const usedByTheFile = text.match(/(?<=inputs\.)[\w-]+/g) ?? [];
+  const usedByTheFile = text.match(/(?<=(?<!event\.)inputs\.)[\w-]+/g) ?? [];
   expect(new Set([...usedByTheFile, ...Object.keys(Inputs.shape)])).toEqual(new Set(Object.keys(inputs)));
   const docs = read('docs/workflow.md');
   expect(Object.keys({ ...inputs, ...secrets, ...outputs }).filter((name) => !docs.includes(`\`${name}\``))).toEqual(

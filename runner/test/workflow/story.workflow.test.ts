@@ -212,11 +212,21 @@ jobs:
     expect(Number(summary)).toBeLessThanOrEqual(60);
   });
 
-  test('a server that does not say where Luffy is stops the run before any checkout', async () => {
+  test('a server that does not say where Luffy is crashes the gate, which leaves a note, though not for a stranger', async () => {
     const { pull } = openShop(github);
-    const run = await comment(pull, '@luffy review', { vars: { LUFFY_REF: '' } });
-    run.ended({ gate: 'failure' });
+    const vars = { LUFFY_REF: '' };
+    (await comment(pull, '@luffy review', { vars, by: 'stranger' })).ended({ gate: 'failure' });
+    expect(view(pull).notes).toEqual([]);
+
+    const run = await comment(pull, '@luffy review', { vars });
+    run.ended({ gate: 'failure', publish: 'success' });
     expect(run.log).toContain('Set the variables');
+    expect(run.log).not.toContain('Main actions/checkout');
     expect(run.reactions).toEqual([]);
+    expect(view(pull).notes).toEqual([expect.stringMatching(/could not start\n\n.*actions\/runs\/\d+/)]);
+
+    const payload = { inputs: { 'pull-request': `#${pull.number}` }, sender: { login: 'maintainer' } };
+    (await start(pull, 'workflow_dispatch', payload, { vars })).ended({ gate: 'failure', publish: 'success' });
+    expect(view(pull).notes).toHaveLength(2);
   });
 });

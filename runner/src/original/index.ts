@@ -2,9 +2,9 @@ import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type * as z from 'zod';
 import { readMarkdownReview } from '../adapters/markdown-review.ts';
+import { readDiff } from '../hosts/github/anchors.ts';
 import {
   type Finding,
-  parsePatch,
   type Review,
   readTrace,
   sha256,
@@ -48,7 +48,7 @@ export function readOriginalTrace(dir: string): Trace {
     schema_version: 1,
     ...judgementOf(file('review.md') ?? '', meta.status),
     resolved: [],
-    coverage: parsePatch(file('pr.diff') ?? '').map(({ path }) => ({ path, state: 'full', reason: null })),
+    coverage: readDiff(file('pr.diff') ?? '').map(({ path }) => ({ path, state: 'full', reason: null })),
     notices: [NOTICE],
     checked: { scope: 'full', since: null, executed: false, files_read: [], searches: 0, commands: 0 },
     base: null,

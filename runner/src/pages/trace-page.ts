@@ -1,11 +1,11 @@
 import { structuredPatch } from 'diff';
+import { readDiff } from '../hosts/github/anchors.ts';
 import {
   blocks,
   formatCost,
   formatSeconds,
   isOpen,
   isShown,
-  parsePatch,
   plural,
   type Review,
   type Trace,
@@ -96,7 +96,7 @@ function assessment({ walkthrough, suggestions, security, tests_and_risk }: Revi
 }
 
 function findings({ review, file }: Trace): Content {
-  const patches = parsePatch(file('pr.diff') ?? '');
+  const patches = readDiff(file('pr.diff') ?? '');
   const cards = (list: Review['findings']): Markup[] => list.map((finding) => findingCard(finding, patches));
   const open = review.findings.filter(isOpen);
   const dismissed = review.findings.filter((finding) => isShown(finding) && !isOpen(finding));

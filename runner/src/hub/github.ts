@@ -10,7 +10,9 @@ const MAX_PAYLOAD_BYTES = 60_000;
 
 /** What is not known to be public goes only to a hub that is known to be private. */
 export async function refusePublicHub(hub: HostedHub, event: HubEvent): Promise<void> {
-  if (event.private === false || hub.repository.toLowerCase() === event.repository.toLowerCase()) return;
+  // A local change may be unpushed, or from a namesake on another host, so the name alone does not do.
+  const isOwnPrivateBranch = event.private && hub.repository.toLowerCase() === event.repository.toLowerCase();
+  if (event.private === false || isOwnPrivateBranch) return;
   const { data } = await (await clientFor(hub)).repos.get(parseRepo(hub.repository));
   if (data.private) return;
   const visibility = event.private ? 'is private' : 'is not known to be public';

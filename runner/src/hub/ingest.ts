@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import * as z from 'zod';
-import { createRedactor, secretsIn, tryParseJson, UsageError, validate } from '../index.ts';
+import { createRedactor, LuffyError, secretsIn, tryParseJson, UsageError, validate } from '../index.ts';
 import { DISPATCH_TYPE, HubEvent } from './formats.ts';
 import { refusePublicHub } from './github.ts';
 import type { Hub } from './location.ts';
@@ -9,7 +9,7 @@ import { applyEvent, type HubResult } from './publish.ts';
 const MAX_EVENT_BYTES = 1 << 20;
 const Dispatch = z.object({ action: z.literal(DISPATCH_TYPE), client_payload: HubEvent });
 
-/** Applies a `repository_dispatch` event. It throws, so that a record that was not stored turns its run red. */
+/** Applies a `repository_dispatch` event. It throws, so that a record not stored in full turns its run red. */
 export async function ingest(hub: Hub, eventFile: string, env: NodeJS.ProcessEnv): Promise<HubResult> {
   const stats = statSync(eventFile, { throwIfNoEntry: false });
   const received =
@@ -20,5 +20,7 @@ export async function ingest(hub: Hub, eventFile: string, env: NodeJS.ProcessEnv
   // Checked again, since redaction alters text.
   const event = validate(createRedactor(secretsIn(env))(client_payload), HubEvent, 'The event');
   if (hub.kind === 'github') await refusePublicHub(hub, event);
-  return applyEvent(hub, event);
+  const result = await applyEvent(hub, event);
+  if (result.status === 'failed') throw new LuffyError(result.message);
+  return result;
 }

@@ -38,7 +38,14 @@ export function chooseHub({ name, repository: reviewed, token, mode, env }: HubC
   if (mode && mode !== 'direct' && mode !== 'dispatch') {
     throw new UsageError(`"${mode}" is not a hub mode.`, 'Give direct or dispatch.');
   }
-  const branch = named ?? (repository.toLowerCase() === reviewed?.toLowerCase() ? MEMORY_BRANCH : undefined);
+  if (mode === 'dispatch' && (named || !name?.trim())) {
+    throw new UsageError(
+      "A dispatched run is stored on the hub's default branch, and no review would read it there.",
+      'Name a hub as OWNER/REPO, without a branch, or use the direct mode.',
+    );
+  }
+  const isOwn = mode !== 'dispatch' && repository.toLowerCase() === reviewed?.toLowerCase();
+  const branch = named ?? (isOwn ? MEMORY_BRANCH : undefined);
   const url = `${githubUrls(env).server}/${repository}.git`;
   return { kind: 'github', repository, branch, url, token, mode: mode === 'dispatch' ? mode : 'direct', env };
 }

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
+import { luffy } from '../../../testing/cli.ts';
 import { type FakeGitHub, startGitHub, WORKFLOW_TOKEN } from '../../../testing/fake-github/index.ts';
 import { createRepo } from '../../../testing/repo.ts';
 import { chooseHub, type Hub, ingest, listRuns, preload, publishRun, remember } from '../../src/hub/index.ts';
@@ -102,4 +103,30 @@ test('a hub that is down costs warnings, not the review', async () => {
 
 test.each(['../hub', 'acme/..', 'acme', 'acme/hub@-x', 'acme/hub extra'])('"%s" is not a hub', (name) => {
   expect(() => hubNamed(name)).toThrow('is not a hub');
+});
+
+test('a local change does not go to the memory branch of a public repository of the same name', async () => {
+  const repository = github.addRepository('acme/shop', { from: shop().dir });
+  const env = { ...github.env, GITHUB_TOKEN: github.addToken('maintainer') };
+  const reviewLocally = () => reviewChange(shop(), { 'cart/total.mjs': BROKEN }, { hub: 'acme/shop', env });
+  expect((await reviewLocally()).progress).toEqual([expect.stringContaining('acme/shop is public')]);
+  expect(repository.git('branch', '--list', 'luffy-memory')).toBe('');
+  repository.private = true;
+  expect((await reviewLocally()).progress).toEqual([]);
+  expect(repository.git('branch', '--list', 'luffy-memory')).toContain('luffy-memory');
+});
+
+test('a dispatch is read back from the default branch, where the ingest workflow writes', () => {
+  expect(hubNamed('acme/shop', undefined, 'dispatch')).toMatchObject({ branch: undefined });
+  for (const name of ['', 'acme/hub@memory']) {
+    expect(() => hubNamed(name, undefined, 'dispatch')).toThrow('default branch');
+  }
+});
+
+test('luffy runs tells a wrong branch from a hub with no runs', async () => {
+  github.addRepository('acme/shop', { from: shop().dir });
+  await remember(hubNamed(''), ORIGIN, RULE);
+  const runs = (hub: string) => luffy(['runs', '--hub', hub], { env: github.env });
+  expect(await runs('acme/shop@luffy-memory')).toMatchObject({ code: 0, stdout: 'No runs.\n', stderr: '' });
+  expect((await runs('acme/shop')).stderr).toContain('OWNER/REPO@luffy-memory');
 });

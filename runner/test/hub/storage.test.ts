@@ -41,6 +41,13 @@ describe('ingest', () => {
     expect(filesIn(dir)['memory/repos/acme--shop/runs/r1/review.md']).toBe('[REDACTED]');
   });
 
+  test('fails when a damaged index keeps a run out of the budget, and stores the run', async () => {
+    const dir = folderWith({ 'memory/index.json': '<<<<<<< ours' });
+    const result = await luffy(['ingest', '--hub', dir, eventFile(runEvent('r1'))]);
+    expect(result).toMatchObject({ code: 3, stderr: expect.stringContaining('index.json is not JSON') });
+    expect((await listRuns(hubAt(dir))).runs).toHaveLength(1);
+  });
+
   test('a late arrival does not become the latest', async () => {
     const dir = tempDir();
     await applyEvent(hubAt(dir), runEvent('new'));
@@ -148,6 +155,7 @@ test('luffy runs tells a wrong path from an empty hub', async () => {
     code: 2,
     stderr: expect.stringContaining('no hub at'),
   });
+  expect((await luffy(['runs'], { env: { LUFFY_HUB: join(tempDir(), 'typo') } })).code).toBe(2);
   expect(await luffy(['runs'])).toMatchObject({ code: 0, stdout: 'No runs.\n' });
 });
 

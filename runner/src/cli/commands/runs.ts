@@ -51,10 +51,13 @@ export function addRuns(program: Command): void {
 }
 
 async function printRuns(options: RunsOptions): Promise<void> {
-  const { listRuns, spendOf } = await import('../../hub/index.ts');
+  const { listRuns, MEMORY_BRANCH, spendOf } = await import('../../hub/index.ts');
   const hub = await hubNamed(options.hub);
-  if (options.hub && hub.kind === 'folder') requireHubFolder(hub.dir);
+  if ((options.hub || process.env.LUFFY_HUB) && hub.kind === 'folder') requireHubFolder(hub.dir);
   const { runs: all, warnings } = await listRuns(hub);
+  if (all.length === 0 && hub.kind === 'github' && hub.branch !== MEMORY_BRANCH) {
+    printProgress(`Check the branch: a repository's own memory is at OWNER/REPO@${MEMORY_BRANCH}.`);
+  }
   for (const warning of warnings) printProgress(`Left out: ${warning}`);
   const runs = all.filter((run) => matches(run, options));
   if (options.format === 'json') {

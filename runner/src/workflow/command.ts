@@ -15,8 +15,8 @@ const CALL = /^( {0,3})@luffy[,:]?[^\S\n]+(review|dismiss|remember|forget)(?![^\
 const COURTESY = /^[\s.,:;!?]*(?:(?:please|again|this (?:pr|pull request))\b|(?:this|it)(?=\W*$))/i;
 const markdown = new MarkdownIt({ html: true });
 
-/** The first command that begins a line of a comment's own prose: not in a quote, a list, code or HTML. */
-export function parseCommand(comment: string): Command | null {
+/** The text from each command on that begins a line of a comment's own prose: not in a quote, a list, code or HTML. */
+export function findCalls(comment: string): string[] {
   const text = comment.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
   // Each call is swapped for a tag that no comment can hold, and Markdown tells which tags end up as prose.
   const tag = randomUUID().replaceAll('-', 'x');
@@ -25,10 +25,15 @@ export function parseCommand(comment: string): Command | null {
     {},
   );
   const prose = tokens.flatMap(({ children, level }) => (level === 1 && children) || []);
-  const found = prose.find(({ type, content }) => type === 'text' && content.startsWith(tag));
-  if (!found) return null;
+  return prose
+    .filter(({ type, content }) => type === 'text' && content.startsWith(tag))
+    .map(({ content }) => text.slice(Number.parseInt(content.slice(tag.length + 1), 10)));
+}
 
-  const rest = text.slice(Number.parseInt(found.content.slice(tag.length + 1), 10));
+/** The first command of a comment. */
+export function parseCommand(comment: string): Command | null {
+  const [rest] = findCalls(comment);
+  if (rest === undefined) return null;
   const [call = '', , verb = ''] = new RegExp(CALL).exec(rest) ?? [];
   const name = verb.toLowerCase();
   const paragraph = rest.slice(call.length).split(/\n[^\S\n]*\n/, 1)[0] ?? '';

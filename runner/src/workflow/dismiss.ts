@@ -30,7 +30,7 @@ export async function dismiss(
   const { hub } = readInputs(step);
   if (!hub) return;
   const result = await recordDismissal(hub, originOf(step, request), { by, author: change.author, reason, finding });
-  if (noticesOf(step, result).some(({ topic }) => !topic)) {
+  if (noticesOf(step, result).some(({ topic }) => !topic || !record.told.includes(topic))) {
     await postNote(step, request, `The finding is dismissed, but memory does not know. ${inline(result.message)}`);
   }
 }

@@ -1,7 +1,6 @@
 import { isOutsideEngine } from '../adapters/index.ts';
 import { isRefusal, mayWrite, type PullRef, parseRepo, readPull } from '../hosts/github/index.ts';
 import { CONFIG_FILE, clip, EXIT, messageOf, parseDocument, Settings, UsageError } from '../index.ts';
-import type { Command } from './command.ts';
 import { allowedAssociations, readInputs } from './inputs.ts';
 import { react } from './replies.ts';
 import type { Asked, Granted, Request } from './request.ts';
@@ -28,7 +27,7 @@ export async function gate(step: Step): Promise<number> {
   }
   await react(step, asked, 'eyes');
 
-  const request: Request = await grant(step, asked, command).catch((error) => {
+  const request: Request = await grant(step, asked, trigger).catch((error) => {
     return { ...asked, problem: step.redact(clip(messageOf(error), 2000)) };
   });
   const engine = 'settings' in request ? request.settings.engine : '';
@@ -50,8 +49,11 @@ async function isAuthorised(step: Step, pull: PullRef, { command, by, comment }:
   return (allowed && isPlainReview) || mayWrite(step.github, pull, by);
 }
 
-async function grant(step: Step, asked: Asked, command: Command): Promise<Granted> {
+async function grant(step: Step, asked: Asked, { command, comment }: Trigger): Promise<Granted> {
   const overrides = readInputs(step).settings;
+  if (comment && comment.commands > 1) {
+    throw new UsageError(`The comment holds ${comment.commands} commands.`, 'None was run. Write one in each comment.');
+  }
   if (JSON.stringify(command).length > MAX_COMMAND_CHARS) {
     throw new UsageError(`The command is over ${MAX_COMMAND_CHARS} characters.`, 'Shorten it.');
   }

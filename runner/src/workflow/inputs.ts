@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type Budget, chooseHub, type Hub, parseBudget } from '../hub/index.ts';
-import { Settings, tryParseJson, validate } from '../index.ts';
+import { Settings, tryParseJson, UsageError, validate } from '../index.ts';
 import type { Step } from './step.ts';
 
 const ASSOCIATIONS = [
@@ -68,12 +68,17 @@ export function readInputs(step: Step): Choices {
   const inputs = validate(given(step), Inputs, "The workflow's inputs");
   const repository = step.variable('GITHUB_REPOSITORY');
   const token = (inputs.hub && env.LUFFY_HUB_TOKEN) || env.GITHUB_TOKEN;
+  const hub = chooseHub({ name: inputs.hub, repository, token, mode: inputs['hub-mode'], env });
+  const budget = parseBudget(inputs['monthly-budget'], inputs['budget-scope']);
+  if (budget && !hub) {
+    throw new UsageError('`monthly-budget` counts the runs in the hub, and the hub is off.', 'Remove one of the two.');
+  }
   return {
     settings: Overrides.parse(inputs),
     prompts: inputs.prompts,
     requestChanges: inputs['request-changes'],
-    hub: chooseHub({ name: inputs.hub, repository, token, mode: inputs['hub-mode'], env }),
-    budget: parseBudget(inputs['monthly-budget'], inputs['budget-scope']),
+    hub,
+    budget,
   };
 }
 

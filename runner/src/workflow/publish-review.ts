@@ -1,8 +1,8 @@
 import * as host from '../hosts/github/index.ts';
-import { type Hub, type HubResult, publishLostRun, publishRun } from '../hub/index.ts';
+import { type HubResult, publishLostRun, publishRun } from '../hub/index.ts';
 import { EXIT, exitCodeOf, LuffyError, type Trace } from '../index.ts';
 import { type Handover, receive } from './handover.ts';
-import { readInputs } from './inputs.ts';
+import { type Choices, readInputs } from './inputs.ts';
 import { type Notice, present } from './present.ts';
 import { react } from './replies.ts';
 import { type Granted, originOf } from './request.ts';
@@ -12,12 +12,13 @@ import type { Step } from './step.ts';
 const MAX_JOB_SUMMARY_CHARS = 300_000;
 
 export async function publishReview(step: Step, request: Granted): Promise<number> {
-  const { hub, requestChanges } = readInputs(step);
+  const choices = readInputs(step);
+  const { requestChanges } = choices;
   const handover = receive(step, request);
   const { trace, problem } = handover;
   step.output({ 'trace-id': trace?.meta.trace_id, cost: trace?.review.usage.cost_usd });
   // A run counts against the budget even if it cannot be posted.
-  const meanwhile = recordInHub(step, request, hub, handover);
+  const meanwhile = recordInHub(step, request, choices, handover);
   try {
     if (!trace || problem !== undefined) {
       if (!(await isOvertaken(step, request))) throw new LuffyError(problem ?? '');
@@ -74,7 +75,12 @@ function stepAside(step: Step, exitCode: number): number {
   return exitCode;
 }
 
-async function recordInHub(step: Step, request: Granted, hub: Hub | null, handover: Handover): Promise<Notice[]> {
+async function recordInHub(
+  step: Step,
+  request: Granted,
+  { hub, budget }: Choices,
+  handover: Handover,
+): Promise<Notice[]> {
   const { trace, traceId, lost } = handover;
   if (!hub || !(trace || lost)) return [];
   const { engine, model, 'max-cost': costUsd } = request.settings;
@@ -82,7 +88,15 @@ async function recordInHub(step: Step, request: Granted, hub: Hub | null, handov
   const recording = trace
     ? publishRun(hub, origin, trace.dir)
     : publishLostRun(hub, origin, { traceId, engine, model, costUsd });
-  return noticesOf(step, await recording);
+  const result = await recording;
+  // Said every time, since a budget that counts nothing never refuses.
+  if (budget && result.status === 'denied') {
+    return noticesOf(step, {
+      status: 'failed',
+      message: `The monthly budget does not count this run. ${result.message}`,
+    });
+  }
+  return noticesOf(step, result);
 }
 
 export function noticesOf(step: Step, { status, message }: HubResult): Notice[] {

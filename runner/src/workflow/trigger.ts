@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import { UsageError, validate } from '../index.ts';
-import { type Command, parseCommand } from './command.ts';
+import { type Command, findCalls, parseCommand } from './command.ts';
 import type { Step } from './step.ts';
 
 export interface Trigger {
@@ -9,7 +9,7 @@ export interface Trigger {
   command: Command;
   by: string;
   /** Only a comment needs authorising: the other events take write access. */
-  comment?: { id: number; association: string };
+  comment?: { id: number; association: string; commands: number };
 }
 
 const User = z.object({ login: z.string(), type: z.string().optional() });
@@ -58,7 +58,8 @@ function fromComment({ action, issue, comment }: z.infer<typeof CommentEvent>): 
   const command = parseCommand(comment.body);
   if (!command) return { skip: 'The comment holds no command.' };
   const { id, author_association: association, user } = comment;
-  return { number: issue.number, command, by: user.login, comment: { id, association } };
+  const commands = findCalls(comment.body).length;
+  return { number: issue.number, command, by: user.login, comment: { id, association, commands } };
 }
 
 function fromPull({ pull_request: pull, sender }: z.infer<typeof PullEvent>): Trigger | { skip: string } {

@@ -60,6 +60,7 @@ test.each([
   [{ inputs: { engine: 'agnet' } }, 'engine'],
   [{ inputs: { 'allowed-associations': 'MEMBRE' } }, 'allowed-associations'],
   [{ inputs: { 'monthly-budget': '-1' } }, 'budget'],
+  [{ inputs: { 'monthly-budget': '5', hub: 'off' } }, 'the hub is off'],
   [{ base: { '.luffy.yml': 'modle: x\n' } }, 'unknown key "modle"'],
 ])('a mistake in %j is answered on the pull request', async (options, cause) => {
   const scene = await startScene(options);
@@ -119,4 +120,18 @@ test('focus, limits and base-side prompts reach the model', async () => {
   });
   expect(scene.lastPrompt()).toMatch(/Review like a cashier.*the rounding of refunds/s);
   expect(scene.model.requests[0]?.model).toBe('small');
+});
+
+test('a comment with two commands runs neither, so that the second is not taken for a reason', async () => {
+  const scene = await startScene();
+  scene.finds(skipsFirstPrice);
+  await scene.comment('@luffy review\n\n> @luffy review full');
+  const run = await scene.comment(
+    `@luffy dismiss ${scene.view().idOf(skipsFirstPrice)} by design\n@luffy dismiss 12ab too`,
+  );
+  expect(run).toMatchObject({ green: false, reactions: ['eyes', '-1'] });
+  expect(scene.view()).toMatchObject({
+    findings: [{ state: 'open' }],
+    notes: [expect.stringContaining('holds 2 commands')],
+  });
 });

@@ -12,6 +12,7 @@ test('writes a caller at the top of the repository, and names the one secret to 
   const { dir } = createRepo({ 'src/a.js': '' });
   const { code, stderr } = await luffy(['init'], { cwd: join(dir, 'src') });
   expect([code, stderr]).toEqual([0, expect.stringContaining('secrets: OPENROUTER_API_KEY.')]);
+  expect(stderr).toContain('org/luffy stands for your copy');
   expect(Object.keys(callerIn(dir).on)).toEqual(['issue_comment', 'workflow_dispatch']);
   expect(callerIn(dir).jobs.luffy).toMatchObject({
     uses: 'org/luffy/.github/workflows/review.yml@v1',

@@ -84,3 +84,20 @@ test('an outside hub is read with one token and written with another; when it is
   expect((await scene.comment('@luffy review', tokens)).green).toBe(true);
   expect(scene.view().summary).toContain('The hub could not be read');
 });
+
+test('a monthly budget that cannot count its runs says so in every review', async () => {
+  const scene = await startScene({ inputs: { hub: '', 'monthly-budget': '5' } });
+  for (const command of ['@luffy review', '@luffy review full']) {
+    await scene.comment(command);
+    expect(scene.view().summary).toContain('The monthly budget does not count this run');
+  }
+});
+
+test('a rule that is lost because the token may no longer push is not lost in silence', async () => {
+  const scene = await startWithMemory();
+  scene.finds(refundAddsFee);
+  await scene.comment('@luffy review');
+  scene.github.workflow.scopes.contents = 'read';
+  await scene.comment(`@luffy dismiss ${scene.view().idOf(refundAddsFee)} fees are stored negative`);
+  expect(scene.view().notes).toEqual([expect.stringMatching(/memory does not know.*contents: write/)]);
+});

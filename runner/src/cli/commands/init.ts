@@ -6,6 +6,7 @@ import { type CallerOptions, renderCaller, secretsFor } from '../../workflow/cal
 import { printProgress } from '../program.ts';
 
 const CALLER_FILE = '.github/workflows/luffy.yml';
+const PLACEHOLDER = 'org/luffy@v1';
 
 interface Flags extends Omit<CallerOptions, 'inputs'> {
   repo?: string;
@@ -23,7 +24,7 @@ export function addInit(program: Command): void {
     .command('init')
     .description(`write ${CALLER_FILE}, which calls the review workflow`)
     .option('--repo <dir>', 'the repository (default: this folder)')
-    .option('--from <owner/repo@ref>', 'where Luffy is', 'org/luffy@v1')
+    .option('--from <owner/repo@ref>', 'where Luffy is', PLACEHOLDER)
     .option('--private', 'that copy of Luffy is private, and needs a token')
     .option('--auto', 'review every push to a pull request, not only on request')
     .option('--hub <hub>', 'memory: OWNER/REPO, or off (default: a branch, which needs contents: write)')
@@ -60,6 +61,11 @@ async function init(flags: Flags): Promise<void> {
   }
   writeAtomically(path, content);
   process.stdout.write(`${path}\n`);
+  if (from === PLACEHOLDER) {
+    printProgress(
+      'org/luffy stands for your copy of Luffy, and gets the model key. Name it in the file, or with --from.',
+    );
+  }
   printProgress(`1. Add to the repository's Actions secrets: ${Object.values(secretsFor(options)).join(', ')}.`);
   printProgress('2. Merge the file into the default branch: comments start workflows only from there.');
   printProgress('3. Comment "@luffy review" on a pull request.');

@@ -1,4 +1,5 @@
 import { globMatcher } from '../system/glob.ts';
+import { blobsOf } from '../workspace/changes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { BaseFiles } from './base-files.ts';
 
@@ -28,18 +29,19 @@ export async function skipReasons(
   const attributeRules = [...gitattributes.matchAll(/^([^#\s]\S*)\s.*?([-!]?)linguist-generated(=false)?/gm)].map(
     ([, glob = '', unset, off]) => ({ matches: globMatcher([glob]), generated: !unset && !off }),
   );
-  // Only base's header counts: a change must not excuse a file from review by adding one.
-  const olds = await workspace.store.blobs(
-    workspace.files.flatMap((file) => (file.content === 'text' && file.oldOid) || []),
+  // The header must be on both sides: a change can neither excuse a file by adding one nor take one over unseen.
+  const contents = await workspace.store.blobs(
+    blobsOf(workspace.files.filter((file) => file.content === 'text' && file.oldOid)),
   );
+  const hasHeader = (oid: string): boolean =>
+    GENERATED_HEADER.test(contents.get(oid)?.subarray(0, 400).toString() ?? '');
   const reasons = new Map<string, string>();
-  for (const { path, oldOid = '', content } of workspace.files) {
-    const header = olds.get(oldOid)?.subarray(0, 400).toString() ?? '';
+  for (const { path, oldOid = '', oid = oldOid, content } of workspace.files) {
     const attribute = attributeRules.findLast((rule) => rule.matches(path))?.generated;
     if (isIgnored(path)) reasons.set(path, 'ignored');
     else if (isLockFile(path)) reasons.set(path, 'lock file');
     else if (content === 'binary') reasons.set(path, 'binary');
-    else if (attribute ?? (hasGeneratedName(path) || GENERATED_HEADER.test(header))) reasons.set(path, 'generated');
+    else if (attribute ?? (hasGeneratedName(path) || [oldOid, oid].every(hasHeader))) reasons.set(path, 'generated');
   }
   return reasons;
 }

@@ -40,7 +40,6 @@ async function runLoop(job: EngineJob, explores: boolean): Promise<Submission> {
 
     const calls = reply.message.tool_calls ?? [];
     const submit = calls.findLast((call) => call.function.name === SUBMIT);
-    const results = await Promise.all(calls.map((call, at) => (call === submit ? null : toolbox.execute(call, at))));
     const answer = submit?.function.arguments ?? (calls.length === 0 ? textOf(reply.message) : '');
     const read = readSubmission(answer, { quotes: true, runs: toolbox.runs });
 
@@ -53,6 +52,8 @@ async function runLoop(job: EngineJob, explores: boolean): Promise<Submission> {
     else if (draft && calls.length === 0) break;
     else response = submit ? prompts.say('bad-arguments', read) : prompts.say('no-call');
 
+    // Only now, so that a read whose result the model never gets does not count as coverage.
+    const results = await Promise.all(calls.map((call, at) => (call === submit ? null : toolbox.execute(call, at))));
     messages.push(
       ...calls.map(({ id }, at) => ({ role: 'tool', tool_call_id: id, content: results[at]?.text ?? response })),
     );

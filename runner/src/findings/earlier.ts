@@ -1,5 +1,6 @@
 import type { Finding, ReproRun } from '../formats/finding.ts';
 import type { SandboxSession } from '../sandbox/types.ts';
+import { REDACTED } from '../system/redact.ts';
 import type { ChangedFile } from '../workspace/changes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { locate } from './locate.ts';
@@ -27,11 +28,12 @@ export async function relocate(workspace: Workspace, finding: Finding, changes: 
 /** Runs a stored repro on head with the test files that it first ran with, so that skipping a test resolves nothing. */
 export async function rerunRepro(lab: Lab, finding: Finding): Promise<ReproRun> {
   const { repro, path } = finding;
-  const edits = repro ? await originalTests(lab.workspace, finding) : null;
-  if (!repro || !edits) {
-    const reason = repro ? 'the test files that it first ran with are gone' : 'the finding has no repro';
-    return { outcome: 'inconclusive', reason, exit_code: null, output: '' };
-  }
+  const cannotRun = (reason: string): ReproRun => ({ outcome: 'inconclusive', reason, exit_code: null, output: '' });
+  if (!repro) return cannotRun('the finding has no repro');
+  if (`${repro.command}${repro.expect}`.includes(REDACTED))
+    return cannotRun('it held something like a secret, which was not stored');
+  const edits = await originalTests(lab.workspace, finding);
+  if (!edits) return cannotRun('the test files that it first ran with are gone');
   const trial = { repro, side: 'head' as const, path, edits };
   // One run is enough to see that a fixed defect has not come back.
   const glance = finding.state === 'resolved' ? await runOnce(lab, trial) : undefined;

@@ -1,4 +1,5 @@
 import type { Claim, Finding, Side } from '../formats/finding.ts';
+import { REDACTED } from '../system/redact.ts';
 import { clip, decodeText, splitLines } from '../system/text.ts';
 import { cleanPath, type Workspace } from '../workspace/workspace.ts';
 
@@ -40,7 +41,8 @@ function claimedRange(lines: string[], { line, end_line = line }: Cited): Range 
 }
 
 function quotedRange(lines: string[], claim: Cited): Range | null {
-  const quote = claim.quote ?? '';
+  // The model never saw a secret, so the longest stretch beside one has to do.
+  const [quote = ''] = (claim.quote ?? '').split(REDACTED).sort((a, b) => b.length - a.length);
   // Models copy the numbers and signs that they were shown.
   const spellings = [quote, quote.replace(/^\s*\d+ [+-]?/gm, ''), quote.replace(/^\s*[+-]/gm, '')];
   const squeezed = lines.map(squeeze);

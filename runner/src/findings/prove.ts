@@ -50,7 +50,7 @@ export function idOf({ path, quote = '', title }: Claim): string {
 }
 
 async function gatherEvidence(lab: Lab, repro: Repro, path: string): Promise<Evidence> {
-  const head = await runRepro(lab, { repro, side: 'head', path });
+  const head = await runRepro(lab, { repro, side: 'head', path, untried: true });
   const runs = { head: asRun(head) };
   if (head.outcome === 'passes') return { proof: 'refuted', proof_note: 'The repro passes on head.', runs };
   if (head.outcome !== 'fails') return { proof_note: `The repro is inconclusive: ${head.reason}.`, runs };
@@ -60,6 +60,9 @@ async function gatherEvidence(lab: Lab, repro: Repro, path: string): Promise<Evi
   const evidence = { runs: { ...runs, base: asRun(base) }, repro_origin };
   if (base.unsteady) return { ...evidence, proof_note: `The repro is inconclusive on base: ${base.reason}.` };
   if (base.outcome === 'fails' && head.errors.every((line) => base.errors.includes(line))) {
+    if (lab.workspace.files.some((file) => file.path === path && file.status === 'added')) {
+      return { ...evidence, proof_note: 'The repro is inconclusive: it fails alike on base, which lacks this file.' };
+    }
     return { ...evidence, proof: 'preexisting', proof_note: 'The repro fails in the same way on base.' };
   }
   const outcome = base.exit_code === 0 ? 'passes' : 'fails_differently';

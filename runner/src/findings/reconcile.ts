@@ -22,6 +22,13 @@ export function mergeParts(parts: Finding[][]): Finding[] {
   return merged;
 }
 
+/** A second submission may forget a finding of the first, but what the runner has reproduced stands. */
+export function keepProven(final: Finding[], checked: Finding[]): Finding[] {
+  const isKept = ({ repro }: Finding): boolean =>
+    final.some((finding) => finding.proof === 'reproduced' && finding.repro?.command === repro?.command);
+  return mergeParts([final, checked.filter((finding) => finding.proof === 'reproduced' && !isKept(finding))]);
+}
+
 export interface Round {
   /** Earlier findings, after their stored repros ran. */
   earlier: Finding[];
@@ -37,12 +44,15 @@ export function reconcile({ earlier, fresh, claimedFixed, head }: Round): Findin
   const novel: Finding[] = [];
   const taken = new Set(earlier.map(({ id }) => id));
   for (const finding of fresh) {
-    const twin = isShown(finding)
-      ? findTwin(
-          earlier.filter((known) => !restated.has(known)),
-          finding,
-        )
-      : undefined;
+    // A minor finding whose own repro still fails must not swallow a blocker that fails in another way.
+    const wouldHide = (known: Finding): boolean =>
+      blocks(finding) &&
+      isOpen(known) &&
+      !blocks(known) &&
+      known.runs?.head.outcome === 'fails' &&
+      known.repro?.expect !== finding.repro?.expect;
+    const candidates = earlier.filter((known) => !restated.has(known) && !wouldHide(known));
+    const twin = isShown(finding) ? findTwin(candidates, finding) : undefined;
     if (twin) {
       restated.set(twin, finding);
       continue;
@@ -55,7 +65,8 @@ export function reconcile({ earlier, fresh, claimedFixed, head }: Round): Findin
   const updated = earlier.map((known): Finding => {
     const again = restated.get(known);
     if (again) return restate(known, again);
-    const isFixed = isOpen(known) && claimedFixed.includes(known.id) && known.runs?.head.outcome !== 'fails';
+    const mayBeFixed = isOpen(known) && known.first_seen !== head && known.runs?.head.outcome !== 'fails';
+    const isFixed = mayBeFixed && claimedFixed.includes(known.id);
     return isFixed ? { ...known, state: 'resolved', resolution: { commit: head, proven: false } } : known;
   });
   return [...updated, ...novel].sort(byImportance);

@@ -1,8 +1,17 @@
 import type { Repro, ReproRun, Side } from '../formats/finding.ts';
-import type { Edit, SandboxSession } from '../sandbox/types.ts';
+import { BUILD_FAILED, type Edit, type SandboxSession } from '../sandbox/types.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { errorLines, excerpt, missingDependency, onlySearches, ranNoTest, withoutColour } from './symptoms.ts';
+import {
+  errorLines,
+  excerpt,
+  missingDependency,
+  onlySearches,
+  ranNoTest,
+  skippedSomeTest,
+  withoutColour,
+  withoutEcho,
+} from './symptoms.ts';
 
 const RUNS = 3;
 const READS_FILES = /\b(grep|rg|open|readFile\w*|read_text|ReadFile|getsource)\b/;
@@ -18,6 +27,8 @@ export interface Trial {
   /** The file that the finding is about. */
   path: string;
   edits?: Edit[];
+  /** The repro has never been seen to fail, so a pass has more to show. */
+  untried?: boolean;
 }
 
 /** `errors` are the lines that printed `expect`; `unsteady` marks a result that no second look would settle. */
@@ -38,8 +49,11 @@ export async function runRepro(lab: Lab, trial: Trial): Promise<Observation> {
   if (first.outcome === 'inconclusive') return first;
 
   for (let run = 1; run < RUNS; run++) {
-    if ((await runOnce(lab, trial)).outcome !== first.outcome) return doubt('its runs disagree', true);
+    const next = await runOnce(lab, trial);
+    if (next.outcome !== first.outcome) return next.unsteady ? next : doubt('its runs disagree', true);
   }
+  const wouldRefute = trial.untried && first.outcome === 'passes';
+  if (wouldRefute && skippedSomeTest(first.output)) return doubt('some of its tests were skipped');
   const mayOnlyRead = repro.command.includes(path) && READS_FILES.test(repro.command);
   if (side === 'base' || (first.outcome === 'fails' && !mayOnlyRead)) return first;
 
@@ -50,6 +64,8 @@ export async function runRepro(lab: Lab, trial: Trial): Promise<Observation> {
     edits: [...(trial.edits ?? []), { path, content: sabotage(path, content) }],
   });
   if (broken.unsteady) return doubt(broken.reason ?? '', true);
+  if (wouldRefute && broken.output.endsWith(BUILD_FAILED))
+    return doubt(`nothing shows that it runs ${path}, and not a stale build`);
   if (broken.outcome !== first.outcome || broken.output.includes(SABOTAGE)) return first;
   return doubt(`it ends the same way when ${path} is broken, so it never runs that code`);
 }
@@ -60,7 +76,8 @@ export async function runOnce({ workspace, sandbox }: Lab, { repro, side, edits 
     return { exit_code: null, output: messageOf(error), stopped: 'cancelled' as const };
   });
   const output = withoutColour(result.output);
-  const seen = { exit_code: result.exit_code, output: excerpt(output, expect), errors: errorLines(output, expect) };
+  const said = withoutEcho(output, repro);
+  const seen = { exit_code: result.exit_code, output: excerpt(output, expect), errors: errorLines(said, expect) };
   const doubt = (reason: string): Observation => ({ ...seen, outcome: 'inconclusive', reason });
   if (result.exit_code === null) {
     const reason =
@@ -70,7 +87,7 @@ export async function runOnce({ workspace, sandbox }: Lab, { repro, side, edits 
   const paths = [...(await workspace.list('head')), ...(await workspace.list('base'))].map((entry) => entry.path);
   const missing = missingDependency(output, result.exit_code, paths);
   if (missing) return doubt(`the sandbox lacks ${missing}`);
-  const printed = output.includes(expect);
+  const printed = said.includes(expect);
   if (result.exit_code !== 0)
     return printed ? { ...seen, outcome: 'fails' } : doubt('it exits non-zero without printing the expected text');
   if (printed) return doubt('it prints the expected text but exits 0');

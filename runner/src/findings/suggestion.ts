@@ -60,6 +60,9 @@ export async function testSuggestion(
 
   const parses = path.endsWith('.json') ? jsonParses(text, fixed) : await sourceParses(sandbox, edits);
   if (parses === false) return failed('With it applied, the file no longer parses.');
+  const quoted = splitLines(finding.quote ?? '').length;
+  if (quoted > 0 && Math.max(quoted, replacement.length) < replaced.length)
+    return untested('It may be meant for the quoted lines alone.');
   const unbalanced = parses === undefined && bracketBalance(replaced) !== bracketBalance(replacement);
   return unbalanced ? untested('Its brackets do not match those of the lines that it replaces.') : untested();
 }

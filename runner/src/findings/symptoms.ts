@@ -1,23 +1,29 @@
 import { stripVTControlCharacters } from 'node:util';
 import { parse } from 'shell-quote';
+import type { Repro } from '../formats/finding.ts';
 import { MOUNT_PATH } from '../sandbox/types.ts';
 
 const EXCERPT_CHARS = 1500;
 const TEXT_TOOLS = /^(grep|egrep|fgrep|rg|cat|head|tail|sed|awk|cut|sort|uniq|wc|tr|diff|cmp|ls|find|stat|xargs|git)$/;
 const SHELL_WORDS = /^(echo|printf|exit|test|\[\[?|true|false|cd|set|fi|done|\}|\w+=.*)$/;
 const LEADING_WORDS = /^(if|then|else|elif|do|while|!|\{|\w+=.*)$/;
-const MISSING_PROGRAM = /(?:^|: )([\w.+-]+): (?:command )?not found$/m;
+const MISSING_PROGRAM = [
+  /(?:^|: )([\w.+-]+): (?:command )?not found$/m,
+  /\bspawn(?:Sync)? ([\w.+-]+) ENOENT/,
+  /exec: "([\w.+-]+)": executable file not found/,
+  /in _execute_child\n.*\n.*No such file or directory: '([\w.+-]+)'/,
+];
 const MISSING_MODULE = [
   /No module named '?([\w.]+)/,
   /Cannot find (?:module|package) ['"]([^'"]+)/,
   /no required module provides package ([^\s;]+)/,
-  /(\S+): module lookup disabled/,
+  /(?<!\S)(\S+): module lookup disabled/,
   /cannot load such file -- (\S+)/,
   /npm (?:error|ERR!) code (ENOTCACHED)/,
 ];
 const NOTHING_RAN = [
   /\bno tests (ran|to run)|\[no test files\]|^Ran 0 tests|^[#ℹ] pass 0$|\b0 passing|result: ok\. 0 passed/m,
-  /^(=+ |\s*Tests:?\s+)?\d+ (skipped|deselected)(?!.*passed)/m,
+  /^(=+ | *Tests:? +)?\d+ (skipped|deselected)(?!.*passed)/m,
   /^Ran (\d+) tests? .*\s+OK \(skipped=\1\)/m,
 ];
 
@@ -44,7 +50,7 @@ export function onlySearches(command: string): boolean {
 
 /** Names the program or third-party module that the sandbox lacks, if the output says so. */
 export function missingDependency(output: string, exitCode: number, repositoryPaths: string[]): string | null {
-  const program = output.match(MISSING_PROGRAM)?.[1];
+  const [program] = MISSING_PROGRAM.flatMap((pattern) => output.match(pattern)?.[1] ?? []);
   if (program) return `the program ${program}`;
   for (const name of MISSING_MODULE.flatMap((pattern) => output.match(pattern)?.[1] ?? [])) {
     const isRelative = /^[.#]/.test(name) || (name.startsWith(MOUNT_PATH) && !name.includes('node_modules'));
@@ -70,6 +76,22 @@ export function ranNoTest(output: string): boolean {
   return (
     NOTHING_RAN.some((pattern) => pattern.test(output)) || (/^--- SKIP/m.test(output) && !/^--- PASS/m.test(output))
   );
+}
+
+export function skippedSomeTest(output: string): boolean {
+  return /\bskipped[= ][1-9]|\b[1-9]\d{0,6} (skipped|pending|ignored)\b|^ *--- SKIP/m.test(output);
+}
+
+/** Interpreters quote the script's own line when it crashes, and with it the text that it would have printed. */
+export function withoutEcho(output: string, { command, expect }: Repro): string {
+  const isEcho = (line: string): boolean => {
+    const at = line.indexOf(expect);
+    return at > 0 && /['"`]/.test(line.slice(0, at)) && command.includes(line.replace(/^[>\s]*(\d+ *\|)?/, '').trim());
+  };
+  return output
+    .split('\n')
+    .filter((line) => !isEcho(line))
+    .join('\n');
 }
 
 export function withoutColour(output: string): string {

@@ -27,6 +27,9 @@ export function endpointFromEnv(env: NodeJS.ProcessEnv): Endpoint {
   if (!URL.canParse(baseUrl) || !/^https?:/.test(baseUrl)) {
     throw new UsageError(`LUFFY_BASE_URL is "${baseUrl}", which is not a URL.`, `Give one like ${DEFAULT_BASE_URL}.`);
   }
+  if (new URL(baseUrl).username || new URL(baseUrl).password) {
+    throw new UsageError('LUFFY_BASE_URL holds a user name or password.', 'Put the key in LUFFY_API_KEY.');
+  }
   if (!apiKey && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(baseUrl).hostname)) {
     const remedy = 'Set OPENROUTER_API_KEY or LUFFY_API_KEY, or point LUFFY_BASE_URL at a model on this machine.';
     throw new UsageError('There is no model key.', remedy);

@@ -27,7 +27,7 @@ export function renderReview(review: Review, { maxChars = Infinity, reportUrl, l
     review.verdict && tally(review),
     review.error && prose(clip(review.error, 2000)),
     review.status === 'partial' &&
-      '**This review is partial.** Some files were not fully read; see "What was checked".',
+      '**This review is partial.** It could not read or prove everything; see the notes and "What was checked".',
     prose(clip(review.summary, 3000)),
   ].filter(Boolean) as string[];
   const { engine, model, seconds, usage } = review;

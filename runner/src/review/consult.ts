@@ -2,7 +2,7 @@ import { type Briefing, firstMessage } from '../context/first-message.ts';
 import { type Part, type PartLimits, planParts } from '../context/parts.ts';
 import type { ReviewEngine } from '../engines/types.ts';
 import { createProver } from '../findings/prove.ts';
-import { mergeParts } from '../findings/reconcile.ts';
+import { keepProven, mergeParts } from '../findings/reconcile.ts';
 import type { Finding } from '../formats/finding.ts';
 import type { Assessment, FileCoverage, Submission } from '../formats/review.ts';
 import { Gateway } from '../gateway/gateway.ts';
@@ -27,6 +27,7 @@ export interface Consultation {
   findings: Finding[];
   claimedFixed: string[];
   coverage: FileCoverage[];
+  cutShort: boolean;
 }
 
 export interface Request {
@@ -51,21 +52,30 @@ export async function consult(
   const split = parts.length > 1 ? ` in ${parts.length} parts` : '';
   run.report(`reviewing ${plural(files.length, 'file')}${split} with ${settings.model} (${settings.engine})`);
   const prove = createProver(workspace, execution.canRun ? execution.sandbox : null);
-  const check: typeof prove = (claims) => {
-    if (claims.length > 0) run.report(`  proving ${plural(claims.length, 'finding')}`);
-    return prove(claims);
-  };
 
   const conversations = parts.map((_, index) =>
     gateway.conversation(parts.length > 1 ? `part-${index + 1}` : 'review'),
   );
-  const shared = { ...execution, workspace, check, prompts: briefing.prompts, settings, activity, signal };
+  const shared = { ...execution, workspace, prompts: briefing.prompts, settings, activity, signal };
   const reviewPart = async (part: Part, index: number): Promise<{ submission: Submission; findings: Finding[] }> => {
     const conversation = conversations[index] as ReturnType<Gateway['conversation']>;
+    const checked: Finding[] = [];
+    const check: typeof prove = async (claims) => {
+      if (claims.length > 0) run.report(`  proving ${plural(claims.length, 'finding')}`);
+      const findings = await prove(claims);
+      checked.push(...findings);
+      return findings;
+    };
     const patch = part.files.map((file) => file.patch).join('');
-    const job = { ...shared, ...(messages[index] as ReturnType<typeof firstMessage>), patch, model: conversation };
+    const job = {
+      ...shared,
+      ...(messages[index] as ReturnType<typeof firstMessage>),
+      patch,
+      check,
+      model: conversation,
+    };
     const submission = await engine.run(job);
-    return { submission, findings: await prove(submission.findings) };
+    return { submission, findings: keepProven(await prove(submission.findings), checked) };
   };
   const running = Promise.allSettled(parts.map(reviewPart));
   void workspace.prefetch();
@@ -81,6 +91,7 @@ export async function consult(
   return {
     assessment: mergeAssessments(answers.map(({ submission }) => submission)),
     findings: mergeParts(answers.map(({ findings }) => findings)),
+    cutShort: signal.aborted,
     claimedFixed: answers.flatMap(({ submission }) => submission.resolved),
     coverage: parts.flatMap((part, index) => coverageOf(run, part, failures[index] !== undefined)),
   };

@@ -25,6 +25,7 @@ export interface Examination {
   /** Every finding, the resolved ones included. */
   findings: Finding[];
   coverage: FileCoverage[];
+  complete: boolean;
 }
 
 /** The stages of a review, in order: workspace, scope, sandbox, stored repros, engine, proof. */
@@ -75,6 +76,7 @@ export async function examine(run: Run): Promise<Examination> {
       assessment: scope.since && last ? last.assessment : { ...NO_ASSESSMENT, summary },
       findings: known,
       coverage: coverageWith([]),
+      complete: true,
     };
   }
 
@@ -108,18 +110,17 @@ export async function examine(run: Run): Promise<Examination> {
 
   const coverage = coverageWith(answer.coverage);
   const round = { fresh: answer.findings, head: workspace.head };
-  if (isComplete(coverage)) {
-    return { ...answer, coverage, findings: reconcile({ ...round, earlier, claimedFixed: answer.claimedFixed }) };
+  // Past the time limit, a proof that was cut short may have cost a finding its block.
+  const complete = !answer.cutShort && coverage.every(({ state, by_rule }) => state === 'full' || by_rule);
+  if (complete) {
+    const claimedFixed = last?.head === workspace.head ? [] : answer.claimedFixed;
+    return { ...answer, complete, coverage, findings: reconcile({ ...round, earlier, claimedFixed }) };
   }
   // A partial review resolves nothing.
   const unresolved = earlier.map((finding, index) =>
     finding.state === 'resolved' ? (known[index] as Finding) : finding,
   );
-  return { ...answer, coverage, findings: reconcile({ ...round, earlier: unresolved, claimedFixed: [] }) };
-}
-
-export function isComplete(coverage: FileCoverage[]): boolean {
-  return coverage.every(({ state, by_rule }) => state === 'full' || by_rule);
+  return { ...answer, complete, coverage, findings: reconcile({ ...round, earlier: unresolved, claimedFixed: [] }) };
 }
 
 async function chooseEngine({ settings, services }: Run): Promise<ReviewEngine> {

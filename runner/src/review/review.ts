@@ -3,7 +3,7 @@ import { deriveVerdict, isShown } from '../findings/verdict.ts';
 import type { FindingState, Review } from '../formats/review.ts';
 import { NO_USAGE } from '../gateway/ledger.ts';
 import { LuffyError, messageOf, UsageError } from '../system/errors.ts';
-import { type Examination, examine, isComplete, NO_ASSESSMENT } from './examine.ts';
+import { type Examination, examine, NO_ASSESSMENT } from './examine.ts';
 import type { ReviewJob, ReviewOutcome, Services } from './job.ts';
 import { Run } from './run.ts';
 
@@ -28,7 +28,7 @@ export async function review(job: ReviewJob, services: Services): Promise<Review
     findings: carried,
     coverage: [],
   };
-  const complete = examination !== undefined && isComplete(coverage);
+  const complete = examination?.complete === true;
   const { activity, settings, trace } = run;
   const { base_sha: base, head_sha: head, trace_id } = trace.meta;
   const result: Review = run.redact({

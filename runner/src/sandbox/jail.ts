@@ -81,7 +81,7 @@ function jailArguments({ mounts, toolchains, env, network }: Launch): string[] {
   const personal = [homedir(), process.cwd()].filter((dir) => dir !== '/usr' && isWithin(dir, '/usr'));
   const tokenFiles = ['/usr', '/usr/local', ...toolchains.mounts]
     .flatMap((prefix) => ['etc/npmrc', 'pip.conf', '.npmrc'].map((name) => join(prefix, name)))
-    .filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isFile());
+    .filter((path) => existsSync(path) && lstatSync(path).isFile());
   const outside = network ? networkSettings() : {};
   const certificates = CERTIFICATE_SETTINGS.flatMap((name) => outside[name] ?? []);
   const projectBins = ['.venv/bin', 'node_modules/.bin'].map((dir) => `${MOUNT_PATH}/${dir}`);

@@ -12,7 +12,7 @@ import { LINK_INSTALLED_COPIES } from './installed-copies.ts';
 import { ETC_FILES, launch } from './jail.ts';
 import type { Toolchains } from './toolchains.ts';
 import type { Command, CommandResult, Edit, SandboxPlan, SandboxSession, TreeSource } from './types.ts';
-import { HOME_PATH, MOUNT_PATH } from './types.ts';
+import { BUILD_FAILED, HOME_PATH, MOUNT_PATH } from './types.ts';
 
 const EDITS_PATH = '/run/edits';
 const PLACES = { repo: MOUNT_PATH, home: HOME_PATH };
@@ -151,7 +151,7 @@ export class BubblewrapSession implements SandboxSession {
     }
     for (const script of this.#plan.build) {
       lines.push(
-        `${quote(['bash', '-o', 'pipefail', '-c', script])} >/tmp/build.log 2>&1 || { tail -n 40 /tmp/build.log; exit 1; }`,
+        `${quote(['bash', '-o', 'pipefail', '-c', script])} >/tmp/build.log 2>&1 || { tail -n 40 /tmp/build.log; echo ${BUILD_FAILED}; exit 1; }`,
       );
     }
     await writeFile(join(scratch, 'apply'), lines.join('\n'));

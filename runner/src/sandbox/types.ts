@@ -4,6 +4,9 @@ import type { Side } from '../formats/finding.ts';
 export const MOUNT_PATH = '/workspace';
 export const HOME_PATH = '/home/luffy';
 
+/** The last line of output when `build` failed after edits, so that the command never started. */
+export const BUILD_FAILED = 'luffy: the build failed';
+
 /** A file written before the command, or removed when `content` is null. */
 export interface Edit {
   path: string;

@@ -2,6 +2,8 @@ export const REDACTED = '[REDACTED]';
 
 // Shorter values turn up in ordinary text, where replacing them would do harm and protect nothing.
 const MIN_SECRET_LENGTH = 8;
+// Likewise a stand-in such as POSTGRES_PASSWORD=postgres, which would blank out the code under review.
+const PLAIN_WORD = /^[a-z]{1,12}$/;
 const SECRET_NAME = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|PAT)($|_)/i;
 const CREDENTIAL_SHAPES = new RegExp(
   [
@@ -24,7 +26,9 @@ export type Redactor = <T>(value: T) => T;
 export function secretsIn(env: NodeJS.ProcessEnv): string[] {
   const isSecret = (name: string): boolean =>
     SECRET_NAME.test(name) && !/^GIT_CONFIG_|_(FILE|PATH|DIR|URL)$/.test(name);
-  return Object.entries(env).flatMap(([name, value]) => (value && isSecret(name) ? [value] : []));
+  return Object.entries(env).flatMap(([name, value]) =>
+    value && isSecret(name) && !PLAIN_WORD.test(value) ? [value] : [],
+  );
 }
 
 /** Removes the known secrets in their usual encodings and, unless `knownOnly`, whatever has a credential's shape. */

@@ -6,6 +6,8 @@ import { type ObjectStore, type Origin, SUBMODULE_MODE } from './store.ts';
 
 export const MAX_CHANGED_FILES = 10_000;
 export const MAX_DIFF_BYTES = 64 << 20;
+// No padding with NUL bytes makes one of these a binary, which would go unreviewed.
+const SOURCE_NAME = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|c|cc|cpp|h|php|pl|lua|swift|sh|bash|sql|html|ya?ml)$/;
 const STATUS = { A: 'added', D: 'deleted', M: 'modified', R: 'renamed', T: 'retyped' } as const;
 
 export interface ChangedFile extends FilePatch {
@@ -84,16 +86,17 @@ export async function diffCommits(
 /** Git calls UTF-16, a stray NUL and any large file binary. */
 async function diffAsText(store: ObjectStore, file: ChangedFile): Promise<void> {
   const peek = { maxOutputBytes: 16_000, stopOnOverflow: true };
-  const { stdout } = await store.attempt(['cat-file', 'blob', file.oid ?? file.oldOid ?? ''], peek);
-  if (decodeText(stdout) === null) {
+  const isText = async (oid: string): Promise<boolean> =>
+    decodeText((await store.attempt(['cat-file', 'blob', oid], peek)).stdout) !== null;
+  if (!SOURCE_NAME.test(file.path) && !(await Promise.all(blobsOf([file]).map(isText))).includes(true)) {
     file.content = 'binary';
     return;
   }
   const blobs = await store.blobs(blobsOf([file]));
   const [before, after] = [file.oldOid, file.oid].map((oid) => (oid ? blobs.get(oid) : Buffer.alloc(0)));
   const options = { context: 3, maxEditLength: 5000 };
-  const diff =
-    before && after && structuredPatch('', '', decodeText(before) ?? '', decodeText(after) ?? '', '', '', options);
+  const textOf = (bytes: Buffer): string => decodeText(bytes) ?? bytes.toString();
+  const diff = before && after && structuredPatch('', '', textOf(before), textOf(after), '', '', options);
   if (diff) file.hunks = diff.hunks;
   else file.content = 'oversized';
 }

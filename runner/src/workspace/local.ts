@@ -4,6 +4,8 @@ import { relative, resolve } from 'node:path';
 import type { LocalSource } from '../review/job.ts';
 import { UsageError } from '../system/errors.ts';
 import { GIT_IDENTITY, type GitOptions, git, tryGit } from '../system/git.ts';
+import { once } from '../system/once.ts';
+import { connect, takeStock } from './fetch.ts';
 import type { ObjectStore, Origin } from './store.ts';
 
 const DEFAULT_BRANCHES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master', 'trunk', 'develop'];
@@ -23,9 +25,11 @@ export async function openLocal(store: ObjectStore, source: LocalSource, outDir?
   };
 
   const { format, objects, shallow } = await locate(source.dir, user);
-  const [tip, remote] = await Promise.all([
+  const [tip, merging, remote, partial] = await Promise.all([
     commitOf(source.head ?? 'HEAD'),
+    source.head ? undefined : commitOf('MERGE_HEAD'),
     ask('config', 'remote.origin.url'),
+    ask('config', '--bool', 'remote.origin.promisor'),
     store.init(format),
   ]);
   if (source.head !== undefined && !tip) unknown(source.head);
@@ -45,7 +49,9 @@ export async function openLocal(store: ObjectStore, source: LocalSource, outDir?
     throw new UsageError('No default branch was found to compare with.', 'Name one with --base.');
   };
   const target = await findTarget();
-  const base = target === emptyTree || !tip ? target : await ask('merge-base', target, tip);
+  // In the middle of a merge the work tree already holds the other side's commits.
+  const base =
+    target === emptyTree || !tip ? target : await ask('merge-base', target, tip, ...(merging ? [merging] : []));
   if (!base) {
     const remedy = 'Pass another --base or, in a shallow clone, run "git fetch --unshallow".';
     throw new UsageError('Base and head share no history.', remedy);
@@ -59,14 +65,20 @@ export async function openLocal(store: ObjectStore, source: LocalSource, outDir?
   ]);
   const [title = 'Uncommitted changes', ...rest] = log ? log.replaceAll('\0', '\n').trim().split('\n') : [];
   const repository = remote?.match(/[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/)?.[1];
+  // What a partial clone lacks is fetched into our store, not theirs.
+  const fetch = partial === 'true' && remote ? await connect(store, remote) : undefined;
+  const fetchBlobs = async (oids: string[]): Promise<void> => fetch?.(['--filter=blob:none'], oids);
   return {
     base,
     target,
     head,
     description: { title, description: rest.join('\n').trim(), repository },
     notices,
-    fetchBlobs: async () => {},
-    fetchTrees: async () => new Set(),
+    fetchBlobs,
+    fetchTrees: once(async () => {
+      if (fetch) await fetchBlobs((await takeStock(store, [head, base])).missing);
+      return new Set<string>();
+    }),
     fetchCommit: async (commit) => (await store.attempt(['cat-file', '-e', `${commit}^{commit}`])).exitCode === 0,
     headDescendsFrom: async (commit) => {
       return (await store.attempt(['merge-base', '--is-ancestor', commit, head])).exitCode === 0;
@@ -78,7 +90,15 @@ async function locate(dir: string, user: GitOptions): Promise<{ format: string; 
   if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UsageError(`${dir} is not a folder.`, 'Point --repo at a git repository.');
   }
-  const question = ['rev-parse', '--show-object-format', '--git-path', 'objects', '--git-path', 'shallow'];
+  const question = [
+    'rev-parse',
+    '--path-format=absolute',
+    '--show-object-format',
+    '--git-path',
+    'objects',
+    '--git-path',
+    'shallow',
+  ];
   const { exitCode, stdout, stderr } = await tryGit(question, user);
   user.signal?.throwIfAborted();
   if (exitCode === 127) throw new UsageError('git was not found.', 'Install git 2.36 or later.');
@@ -87,7 +107,7 @@ async function locate(dir: string, user: GitOptions): Promise<{ format: string; 
     throw new UsageError(`git cannot open ${dir}: ${cause}.`, 'Run in a git repository, or name one with --repo.');
   }
   const [format = '', objects = '', shallow = ''] = stdout.toString().split('\n');
-  return { format, objects: resolve(dir, objects), shallow: resolve(dir, shallow) };
+  return { format, objects, shallow };
 }
 
 /** Commits what `git add -A` would, through a copy of the index and into our own store. */
@@ -99,12 +119,11 @@ async function commitWorkTree(
   notices: string[],
 ): Promise<string> {
   const [place, filters] = await Promise.all([
-    tryGit(['rev-parse', '--show-toplevel', '--git-path', 'index'], user),
+    tryGit(['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-path', 'index'], user),
     tryGit(['config', '--name-only', '--get-regexp', '^filter\\.'], user),
   ]);
   if (place.exitCode !== 0) throw new UsageError('This repository has no work tree.', 'Name a commit with --head.');
-  const [top = '', indexPath = ''] = place.stdout.toString().split('\n');
-  const index = resolve(user.cwd ?? '', indexPath);
+  const [top = '', index = ''] = place.stdout.toString().split('\n');
   // Git compares file times with the index's own to tell which entries it can trust.
   if (existsSync(index)) await cp(index, store.path('work-index'), { preserveTimestamps: true });
 
@@ -121,7 +140,7 @@ async function commitWorkTree(
   const added = await tryGit(['add', '--all', '--ignore-errors', '--', '.', ...excluded], options);
   user.signal?.throwIfAborted();
   const complaint = added.stderr.toString().match(/^(?:error|fatal): (.*)/m)?.[1];
-  if (added.exitCode !== 0 && added.exitCode !== 1) {
+  if ((added.exitCode !== 0 && added.exitCode !== 1) || complaint?.includes('Permission denied')) {
     throw new UsageError(`The work tree cannot be read: ${complaint}.`, 'Correct that, or name a commit with --head.');
   }
   if (complaint) notices.push(`Part of the work tree was left out: ${complaint}.`);

@@ -1,10 +1,9 @@
-import { appendFile } from 'node:fs/promises';
 import pLimit from 'p-limit';
-import pRetry from 'p-retry';
 import type { RemoteSource } from '../review/job.ts';
-import { LuffyError, messageOf, UsageError } from '../system/errors.ts';
+import { LuffyError, UsageError } from '../system/errors.ts';
 import { once } from '../system/once.ts';
 import { restoreCache, saveCache } from './cache.ts';
+import { connect, takeStock } from './fetch.ts';
 import type { ObjectStore, Origin } from './store.ts';
 
 const DEPTHS = [50, 500, 5000, 2 ** 31 - 1];
@@ -19,29 +18,13 @@ export async function openRemote(store: ObjectStore, source: RemoteSource): Prom
   const bad = commits.find((commit) => !COMMIT_ID.test(commit));
   if (bad !== undefined) throw new UsageError(`"${bad}" is not a commit id.`, 'Give the full SHA.');
   await store.init(head.length === 64 ? 'sha256' : 'sha1');
-  await appendFile(store.path('config'), `[remote "origin"]\nurl = ${JSON.stringify(url)}\npromisor = true\n`);
+  const fetch = await connect(store, url, source.token);
   const isWarm = cache !== undefined && (await restoreCache(cache, url, store));
 
-  const fetch = async (flags: string[], oids: string[], retries = 2): Promise<void> => {
-    const args = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--recurse-submodules=no', '--stdin'];
-    // Telling the server what we have would make it hold back the blobs that we ask for by id.
-    const negotiation = isWarm && flags[0]?.startsWith('--depth') ? 'consecutive' : 'noop';
-    const attempt = (): Promise<string> =>
-      store.text([...args, ...flags, 'origin'], {
-        input: [...new Set(oids)].join('\n'),
-        userConfig: true,
-        auth: { url, token: source.token },
-        config: { 'fetch.negotiationAlgorithm': negotiation, 'http.lowSpeedLimit': '1', 'http.lowSpeedTime': '120' },
-      });
-    await pRetry(attempt, { retries, minTimeout: 300, signal: store.signal }).catch((error) => {
-      store.signal?.throwIfAborted();
-      throw new LuffyError(messageOf(error), 'Check the network, and that the token may read the repository.');
-    });
-  };
   // Git locks the list of shallow commits.
   const oneAtATime = pLimit(1);
   const fetchHistory = (depth: number, oids: string[], retries?: number): Promise<void> =>
-    oneAtATime(() => fetch([`--depth=${depth}`, '--filter=blob:none'], oids, retries));
+    oneAtATime(() => fetch([`--depth=${depth}`, '--filter=blob:none'], oids, { retries, negotiate: isWarm }));
 
   const findMergeBase = async (): Promise<string> => {
     for (const depth of DEPTHS) {
@@ -63,20 +46,20 @@ export async function openRemote(store: ObjectStore, source: RemoteSource): Prom
     notices: [],
     async fetchBlobs(oids) {
       const wanted = oids.filter((oid) => !present.has(oid));
-      if (wanted.length > 0) await fetch(['--filter=blob:none'], wanted);
+      await fetch(['--filter=blob:none'], wanted);
       for (const oid of wanted) present.add(oid);
     },
     fetchTrees: once(async () => {
       await oneAtATime(() =>
-        fetch(['--depth=1', '--filter=blob:limit=1m', ...(isWarm ? [] : ['--refetch'])], [head, base]),
+        fetch(['--depth=1', '--filter=blob:limit=1m', ...(isWarm ? [] : ['--refetch'])], [head, base], {
+          negotiate: isWarm,
+        }),
       );
-      const trees = [head, base].map((commit) => `${commit}^{tree}`);
-      const listing = await store.text(['rev-list', '--objects', '--no-object-names', '--missing=print', ...trees]);
-      const missing = new Set<string>();
-      for (const row of listing.split('\n')) (row.startsWith('?') ? missing : present).add(row.replace('?', ''));
+      const stock = await takeStock(store, [head, base]);
+      for (const oid of stock.present) present.add(oid);
       // A cache that cannot be written costs time, never the review.
       if (cache) await saveCache(cache, url, store, [head, base]).catch(() => {});
-      return missing;
+      return new Set(stock.missing);
     }),
     async fetchCommit(commit) {
       if (!COMMIT_ID.test(commit)) return false;

@@ -1,0 +1,163 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test, vi } from 'vitest';
+import { call, submit } from '../../../testing/model.ts';
+import { tempDir } from '../../../testing/repo.ts';
+import { bubblewrap, endpointFromEnv, type Sandbox, secretsIn } from '../../src/index.ts';
+import { changeOf, DOUBLE, doubleChange, finding, REPRO, remoteOf, reviewOf, sandbox, submitting } from './harness.ts';
+
+const repo = doubleChange();
+
+describe.concurrent('a real defect is not lost', () => {
+  test('when the second submission forgets it', async () => {
+    const minor = { severity: 'low', title: 'Name', body: 'Unclear.', line: 1 };
+    const script = [
+      ...submitting({ repro: REPRO }, { ...minor, quote: 'nowhere' }),
+      ...submitting({ ...minor, quote: 'double() {' }),
+    ];
+    expect((await reviewOf(repo, script)).review.findings.map(({ proof }) => proof)).toEqual(['reproduced', 'cited']);
+  });
+
+  test('behind a minor finding in like words on the same line', async () => {
+    const own = doubleChange();
+    const { state } = await reviewOf(own, submitting({ severity: 'low', repro: { ...REPRO, expect: 'WRONG 7' } }));
+    own.commit({ other: 'x' });
+    const { review } = await reviewOf(own, submitting({ title: 'double adds two', repro: REPRO }), { prior: state });
+    expect([review.verdict, review.findings.length]).toEqual(['REQUEST_CHANGES', 2]);
+  });
+
+  test('when its line holds a secret', async () => {
+    const own = doubleChange({}, { 'lib.sh': 'connect --password hunter2-hunter2\n' });
+    const { review } = await reviewOf(own, submitting({ quote: 'connect --password [REDACTED]' }), {
+      secrets: ['hunter2-hunter2'],
+    });
+    expect([review.findings[0]?.proof, secretsIn({ POSTGRES_PASSWORD: 'postgres' })]).toEqual(['cited', []]);
+  });
+
+  test('when its stored repro lost something like a secret, or the model resolves it on the same commit', async () => {
+    const own = doubleChange();
+    const command = `. ./lib.sh || exit 2; key=AKIA${'A'.repeat(16)}; [ \${#key} != 20 ] || { ${REPRO.command}; }`;
+    const { state } = await reviewOf(own, submitting({ repro: { ...REPRO, command } }));
+    const resolving = [submit({ resolved: state.findings.map(({ id }) => id) })];
+    expect((await reviewOf(own, resolving, { prior: state, full: true })).review.verdict).toBe('REQUEST_CHANGES');
+    own.commit({ other: 'x' });
+    expect((await reviewOf(own, [submit()], { prior: state })).review.verdict).toBe('REQUEST_CHANGES');
+  });
+
+  test.for([
+    [
+      'in a new file that base lacks',
+      changeOf({ a: '' }, { 'lib.sh': DOUBLE.wrong }),
+      '[ "$(. ./lib.sh 2>/dev/null && double 5)" = 10 ] || { sh -c "echo WRONG"; exit 1; }',
+    ],
+    ['when one test of several is skipped', repo, '. ./lib.sh && echo "1 passed, 1 skipped"'],
+    [
+      'when only the build reads the file',
+      doubleChange({ '.luffy.yml': 'setup: cp lib.sh dist.sh\nbuild: bash -n lib.sh' }),
+      REPRO.command.replace('lib', 'dist'),
+    ],
+  ] as const)('%s', async ([, own, command]) => {
+    const { review } = await reviewOf(own, submitting({ repro: { command, expect: 'WRONG' } }));
+    expect([review.findings[0]?.proof, review.verdict]).toEqual(['cited', 'REQUEST_CHANGES']);
+  });
+
+  test('in a file padded with NULs, or one that has lost its generated header', async () => {
+    const padded = `// ${'\0'.repeat(500)}\nhidden();\n`;
+    const own = changeOf(
+      { tool: 'text\n', 'gen.py': '# @generated\n' },
+      { tool: padded, 'new.js': padded, 'gen.py': 'hidden()\n' },
+    );
+    expect((await reviewOf(own, [submit()])).context.match(/\+hidden/g)).toHaveLength(3);
+  });
+
+  test('in a file that is asked for in the same turn as the review', async () => {
+    const script = [[call('read_file', { path: 'lib.sh' }), submit()]];
+    expect((await reviewOf(repo, script, { settings: { 'max-diff-bytes': 10 } })).review.status).toBe('partial');
+  });
+
+  test('when time runs out during its proof', async () => {
+    const stalling: Sandbox = {
+      probe: async () => null,
+      open: (_, { signal }) => ({
+        prepare: async () => null,
+        close: async () => {},
+        run: () => new Promise((_, reject) => (signal?.aborted ? reject() : signal?.addEventListener('abort', reject))),
+      }),
+    };
+    const { review, state } = await reviewOf(
+      repo,
+      submitting({ repro: REPRO }),
+      { settings: { 'max-seconds': 6 } },
+      { sandbox: stalling },
+    );
+    expect([review.status === 'complete', state.reviewed]).toEqual([false, null]);
+  });
+});
+
+describe.concurrent('a false claim is not reproduced', () => {
+  test.for([
+    ['by the echo of its own script', `node -e "if (typo(5) !== 10) throw new Error('WRONG')"`, 'WRONG'],
+    [
+      'by a program that Python cannot find',
+      `python3 -c "import subprocess; subprocess.run(['no-such-tool'])"`,
+      'FileNotFoundError',
+    ],
+    ['by a long line of output', `python3 -c "print('x' * 900000); exit(1)"`, 'WRONG'],
+  ])('%s', async ([, command, text]) => {
+    const { review } = await reviewOf(repo, submitting({ repro: { command, expect: text } }));
+    expect(review.findings[0]).toMatchObject({ proof: 'cited', runs: { head: { outcome: 'inconclusive' } } });
+  });
+});
+
+test('a fix that would delete lines which it did not quote is not offered', async () => {
+  const own = doubleChange({}, { 'lib.sh': `check\nexit 1\n` });
+  const { review } = await reviewOf(own, [
+    submit({ findings: [finding({ line: 1, end_line: 2, quote: 'exit 1', suggestion: 'exit 0' })] }),
+  ]);
+  expect(review.findings[0]?.suggestion_problem).toContain('quoted lines alone');
+});
+
+describe("people's machines", () => {
+  test('a toolchain that is a single file does not stop commands', async ({ onTestFinished }) => {
+    const bin = join(tempDir(), '.local/bin');
+    mkdirSync(bin, { recursive: true });
+    cpSync('/bin/true', join(bin, 'uv'));
+    vi.stubEnv('PATH', `${bin}:${process.env.PATH}`);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { results } = await reviewOf(repo, [call('run', { command: 'uv' }), submit()], {}, { sandbox: bubblewrap() });
+    expect(results).toEqual(['id: r1\n[head] exit 0']);
+  });
+
+  test("in mid-merge the base's commits are not part of the change, also through a linked subfolder", async () => {
+    const own = doubleChange({ 'sub/a': '' });
+    own.git('checkout', '--quiet', 'main');
+    own.commit({ theirs: 'x', 'lib.sh': 'conflict\n' });
+    own.git('checkout', '--quiet', 'change');
+    expect(() => own.git('merge', 'main')).toThrow();
+    const dir = join(tempDir(), 'link');
+    symlinkSync(join(own.dir, 'sub'), dir);
+    const { review } = await reviewOf(own, [submit()], { source: { kind: 'local', dir } });
+    expect(review.coverage.map(({ path }) => path)).toEqual(['lib.sh']);
+  });
+
+  test('a sparse partial clone is searched and run in full', async () => {
+    const dir = tempDir();
+    const { url } = remoteOf(doubleChange({ 'far/caller': 'needle\n' }));
+    execFileSync('git', ['clone', '--quiet', '--sparse', '--filter=blob:none', url, dir], {
+      env: { PATH: process.env.PATH },
+    });
+    const script = [call('search', { pattern: 'needle' }), ...submitting({ repro: REPRO })];
+    const { review, results } = await reviewOf(
+      repo,
+      script,
+      { source: { kind: 'local', dir, base: 'origin/main' } },
+      { sandbox },
+    );
+    expect([results, review.findings[0]?.proof]).toEqual([['far/caller:1: needle'], 'reproduced']);
+  });
+
+  test('a password in the endpoint is refused by name', () => {
+    expect(() => endpointFromEnv({ LUFFY_BASE_URL: 'http://me:pw@localhost/v1' })).toThrow('LUFFY_API_KEY');
+  });
+});

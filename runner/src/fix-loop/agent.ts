@@ -89,8 +89,13 @@ function isolation({ session: { env, configFile }, repositoryDir }: Tracked, dir
     return [...(found.isDirectory() ? ['--tmpfs'] : ['--dev-bind', '/dev/null']), realpathSync(path)];
   };
   const bind = (flag: string, path: string): string[] => [flag, realpathSync(path), realpathSync(path)];
+  const home = env.HOME || homedir();
   const stores = [
-    ...['.git-credentials', '.netrc'].map((name) => join(env.HOME || homedir(), name)),
+    ...['.git-credentials', '.git-credential-cache', '.netrc'].map((name) => join(home, name)),
+    join(env.XDG_CACHE_HOME || join(home, '.cache'), 'git/credential'),
+    ...[env.GH_CONFIG_DIR, env.GLAB_CONFIG_DIR].flatMap((path) => path || []),
+    // The session bus leads to the desktop's keyring, where gh keeps its token by default.
+    join(env.XDG_RUNTIME_DIR || `/run/user/${process.getuid?.()}`, 'bus'),
     ...['gh', 'glab-cli', 'git/credentials'].map((name) => join(configHome(env), name)),
   ];
   return [

@@ -1,16 +1,23 @@
 import { execSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { writeAtomically } from '../../src/index.ts';
 import { APPEND, isPost, isPush, PAUSE, type World, whilePaused, worldOn } from './world.ts';
 
 test('the agent finds the host token neither in its environment, nor in git, nor in the runner', async () => {
-  const look = `env; git config --list; cat ~/.git-credentials; cat /proc/[0-9]*/environ; ls ../..`;
+  const stores = ['.git-credentials', 'gh/hosts.yml', '.cache/git/credential/socket', 'run/bus'];
+  const look = `env; git config --list; cat ${stores.map((name) => `~/${name}`).join(' ')}; cat /proc/[0-9]*/environ; ls ../..`;
   const world = await worldOn('gitlab', `{ ${look}; } > ~/seen 2>&1; git commit -q --allow-empty -m Look; ${APPEND}`, {
     agent: { env: ['MODEL_KEY', 'ALIAS'] },
   });
   Object.assign(world.env, { MODEL_KEY: 'the-model-key', ALIAS: `Bearer ${world.token}`, OTHER_KEY: 'not-passed-on' });
-  writeFileSync(join(world.home, '.git-credentials'), `http://oauth2:${world.token}@localhost`);
+  Object.assign(world.env, {
+    GH_CONFIG_DIR: join(world.home, 'gh'),
+    XDG_RUNTIME_DIR: join(world.home, 'run'),
+    XDG_CACHE_HOME: join(world.home, '.cache'),
+  });
+  for (const name of stores) writeAtomically(join(world.home, name), `http://oauth2:${world.token}@localhost`);
   world.ask();
   expect((await world.start().done).code).toBe(0);
   const seen = world.read('seen');

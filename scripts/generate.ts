@@ -9,6 +9,7 @@ import { Results } from '../evals/src/run/results.ts';
 import { Report } from '../evals/src/score/format.ts';
 import { LoopConfig } from '../runner/src/fix-loop/config.ts';
 import { LoopState } from '../runner/src/fix-loop/state.ts';
+import { SummaryRecord } from '../runner/src/hosts/github/marker.ts';
 import { HubEvent, HubIndex, RunRecord } from '../runner/src/hub/index.ts';
 import * as core from '../runner/src/index.ts';
 
@@ -17,6 +18,7 @@ const FORMATS: Record<string, z.ZodType> = {
   config: core.Settings,
   review: core.Review,
   'finding-state': core.FindingState,
+  'summary-marker': SummaryRecord,
   'trace-meta': core.TraceMeta,
   'agent-loop': core.AgentLoop,
   case: Case,

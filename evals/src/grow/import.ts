@@ -3,7 +3,6 @@ import {
   type FilePatch,
   type Finding,
   formatCost,
-  parsePatch,
   plural,
   Severity,
   type Trace,
@@ -12,7 +11,7 @@ import {
   Verdict,
   validate,
 } from '@luffy/runner';
-import { gitUrl, parseRepo } from '@luffy/runner/hosts/github';
+import { gitUrl, parseRepo, readDiff } from '@luffy/runner/hosts/github';
 import { isOriginalTrace, readOriginalTrace } from '@luffy/runner/original';
 import * as z from 'zod';
 import { readJson } from '../cases/files.ts';
@@ -93,7 +92,7 @@ function fromTrace(trace: Trace, { env, base = baseOf(trace), provenance }: Impo
   if (!review.verdict)
     throw new UsageError(`${trace.dir} holds no review.`, 'Import the trace of a run that finished.');
   const repo = parseRepo(change.repository);
-  const patches = parsePatch(trace.file('pr.diff') ?? '');
+  const patches = readDiff(trace.file('pr.diff') ?? '');
   const defects = review.findings.map((finding) => defectOf({ ...finding, line: guessLine(finding, patches) }));
   const original = {
     verdict: review.verdict,

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import pLimit from 'p-limit';
 import { LuffyError } from '../system/errors.ts';
 import { removeTree } from '../system/files.ts';
-import { runProcess } from '../system/process.ts';
+import { type ProcessResult, runProcess } from '../system/process.ts';
 
 /** A real copy, never hard links: a write would reach the original. */
 export async function copyTree(from: string, to: string, signal?: AbortSignal): Promise<void> {
@@ -17,7 +17,7 @@ export class RestoredCopy {
   readonly #dir: string;
   readonly #signal: AbortSignal | undefined;
   readonly #oneAtATime = pLimit(1);
-  #clean: string | null = null;
+  #clean: Set<string> | null = null;
 
   constructor(original: string, signal?: AbortSignal) {
     this.#original = original;
@@ -30,37 +30,52 @@ export class RestoredCopy {
       if (!(await this.#undo().catch(() => false))) {
         await removeTree(this.#dir);
         await copyTree(this.#original, this.#dir, this.#signal);
-        this.#clean = await this.#list();
+        const rows = await this.#list(['.']);
+        this.#clean = rows && new Set(rows);
       }
       return work(this.#dir);
     });
   }
 
   /** A command can set a file's modification time, but neither its inode nor its change time. */
-  async #list(): Promise<string | null> {
-    const formats = ['-type', 'd', '-printf', 'd%i:%m %P\\0', '-o', '-printf', 'f%i:%C@ %P\\0'];
-    const { exitCode, stdout } = await runProcess(['find', this.#dir, ...formats], { signal: this.#signal });
-    return exitCode === 0 ? stdout.toString() : null;
+  async #list(paths: string[], depth = ''): Promise<string[] | null> {
+    const find = `find "$@" ${depth} -type d -printf 'd%i:%m %p\\0' -o -printf 'f%i:%C@ %p\\0'`;
+    const { exitCode, stdout } = await this.#forEach(paths, ['sh', '-c', find, 'sh'], this.#dir);
+    return exitCode === 0 ? stdout.toString().split('\0').slice(0, -1) : null;
+  }
+
+  #forEach(paths: string[], command: string[], cwd: string): Promise<ProcessResult> {
+    return runProcess(['xargs', '-0', '--no-run-if-empty', ...command], {
+      cwd,
+      input: paths.join('\0'),
+      signal: this.#signal,
+    });
   }
 
   async #undo(): Promise<boolean> {
-    const now = this.#clean === null ? null : await this.#list();
-    if (now === null || this.#clean === null) return false;
-    if (now === this.#clean) return true;
-    const [before, after] = [this.#clean, now].map((listing) => new Set(listing.split('\0'))) as [
-      Set<string>,
-      Set<string>,
-    ];
-    const pathsOnlyIn = (rows: Set<string>, others: Set<string>): string[] =>
-      [...rows].filter((row) => !others.has(row)).map((row) => row.slice(row.indexOf(' ') + 1));
-    const [damaged, foreign] = [pathsOnlyIn(before, after), pathsOnlyIn(after, before)];
+    const before = this.#clean;
+    const rows = before && (await this.#list(['.']));
+    if (!before || !rows) return false;
+    const pathOf = (row: string): string => row.slice(row.indexOf(' ') + 1);
+    const foreign: string[] = [];
+    const intact = new Set<string>();
+    for (const row of rows) {
+      if (before.delete(row)) intact.add(row);
+      else foreign.push(pathOf(row));
+    }
+    const damaged = [...before].map(pathOf);
+    this.#clean = intact;
     // The root itself, and names that are not UTF-8, cannot be mended by path.
-    if ([...damaged, ...foreign].some((path) => path === '' || path.includes('\ufffd'))) return false;
+    if ([...damaged, ...foreign].some((path) => path === '.' || path.includes('\ufffd'))) return false;
     for (const path of foreign) await rm(`${this.#dir}/${path}`, { recursive: true, force: true });
     if (damaged.length === 0) return true;
-    const copy = ['xargs', '-0', 'cp', '-a', '--parents', '--remove-destination', '-t', this.#dir, '--'];
-    const { exitCode } = await runProcess(copy, { cwd: this.#original, input: damaged.join('\0') });
-    this.#clean = await this.#list();
-    return exitCode === 0;
+    const copied = await this.#forEach(
+      damaged,
+      ['cp', '-a', '--parents', '--remove-destination', '-t', this.#dir],
+      this.#original,
+    );
+    const mended = await this.#list(damaged, '-maxdepth 0');
+    for (const row of mended ?? []) intact.add(row);
+    return copied.exitCode === 0 && mended !== null;
   }
 }

@@ -3,7 +3,8 @@ import picomatch from 'picomatch';
 /** Matches as .gitignore does: a name with no slash at any depth, a folder with all that it holds. */
 export function globMatcher(globs: string[]): (path: string) => boolean {
   const patterns = globs.flatMap((glob) => {
-    const trimmed = glob.replace(/\/+$/, '');
+    // Parentheses are literal, as in the route groups of web frameworks.
+    const trimmed = glob.replace(/\/+$/, '').replace(/(?<!\\)[()]/g, '\\$&');
     const anchored = trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`;
     return anchored === '' ? ['**'] : [anchored, `${anchored}/**`];
   });

@@ -9,7 +9,7 @@ on:
       models:
         description: Model ids, between commas. With none, this branch is compared with the default one.
         type: string
-        default: ''
+        default: ""
 
 permissions: {}
 

@@ -11,7 +11,7 @@ on:
       prompts:
         description: The folder of prompt overrides, if there is one.
         type: string
-        default: ''
+        default: ""
       live:
         description: Outside a pull request, compares the default branch with this commit, live.
         type: boolean
@@ -19,7 +19,7 @@ on:
       models:
         description: Model ids, between commas, that a live run tries in place of head's own.
         type: string
-        default: ''
+        default: ""
       trials:
         description: Live reviews of each case.
         type: number
@@ -43,7 +43,7 @@ on:
       base-url:
         description: An OpenAI-compatible endpoint in place of OpenRouter.
         type: string
-        default: ''
+        default: ""
       runs-on:
         description: The runner label.
         type: string
@@ -105,14 +105,14 @@ jobs:
       - uses: ./luffy/.github/actions/setup
         with:
           workspace: evals
-          sandbox: 'false'
+          sandbox: "false"
       - name: Decide what runs, and estimate its cost
         id: plan
         env:
           GITHUB_TOKEN: ${{ github.token }}
           HAS_KEY: ${{ secrets.api-key != '' || inputs.base-url != '' }} # zizmor: ignore[secrets-outside-env] the caller passes it, and a call names no environment
           # An estimate needs neither side's runner.
-          OWN_CODE: 'false'
+          OWN_CODE: "false"
         run: '"$LUFFY_NODE" luffy/evals/src/workflow/main.ts plan'
 
   run:
@@ -155,7 +155,7 @@ jobs:
       - uses: ./luffy/.github/actions/setup
         with:
           workspace: evals
-          sandbox: 'true'
+          sandbox: "true"
       - name: Install outside engines
         if: fromJSON(needs.plan.outputs.plan).engines != ''
         env:
@@ -242,7 +242,7 @@ jobs:
       - uses: ./luffy/.github/actions/setup
         with:
           workspace: evals
-          sandbox: 'false'
+          sandbox: "false"
       - if: needs.run.result == 'success'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:

@@ -160,7 +160,7 @@ jobs:
           persist-credentials: false
       - uses: ./luffy/.github/actions/setup
         with:
-          sandbox: 'true'
+          sandbox: "true"
       - name: Install the engine
         if: needs.gate.outputs.outside-engine != ''
         run: exec "$LUFFY_NODE" luffy/runner/src/workflow/main.ts install-engine

@@ -6,13 +6,13 @@ inputs:
     default: runner
   sandbox:
     description: Whether to prepare bubblewrap too.
-    default: 'false'
+    default: "false"
 runs:
   using: composite
   steps:
     - uses: actions/setup-node@820762786026740c76f36085b0efc47a31fe5020 # v7.0.0
       with:
-        node-version: '24'
+        node-version: "24"
         package-manager-cache: false
     - name: Install the dependencies
       shell: bash

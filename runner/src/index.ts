@@ -1,20 +1,21 @@
 // The core's public entry. Whatever stands around the core imports this file and nothing else of it.
 
 export { readBaseFiles } from './context/base-files.ts';
-export { loadPrompts, type Prompts, readPromptFolder } from './context/prompts.ts';
+export { loadPrompts, readPromptFolder } from './context/prompts.ts';
 export { proofFeedback } from './engines/feedback.ts';
+export { BUILT_IN_ENGINES } from './engines/loop.ts';
 export { readSubmission } from './engines/submission.ts';
 export type { EngineJob, ReviewEngine } from './engines/types.ts';
 export { recheckRepro } from './findings/recheck.ts';
 export { dismissFinding, EMPTY_STATE } from './findings/state.ts';
-export { blocks, deriveVerdict, exitCodeOf, isOpen, isShown, reachesSeverity } from './findings/verdict.ts';
+export { blocks, deriveVerdict, exitCodeOf, isOpen, isShown } from './findings/verdict.ts';
 export * from './formats/config.ts';
 export * from './formats/document.ts';
 export * from './formats/finding.ts';
 export * from './formats/memory.ts';
 export * from './formats/review.ts';
 export * from './formats/trace.ts';
-export { type Conversation, estimateTokens, Gateway } from './gateway/gateway.ts';
+export { Gateway } from './gateway/gateway.ts';
 export { builtInPrice, costOf } from './gateway/prices.ts';
 export { createTransport, endpointFromEnv, transportFromEnv } from './gateway/transport.ts';
 export * from './gateway/types.ts';

@@ -12,7 +12,7 @@ export const MODEL_ALIAS = 'reviewer';
 /** The gateway ends a review long before this, which keeps the programs from cutting their own context. */
 export const CONTEXT_TOKENS = 1_000_000;
 
-export type Source =
+type Source =
   | { registry: 'npm'; packages: string[] }
   /** `minors` are the Python 3 versions that it runs on, the preferred one first. */
   | { registry: 'pypi'; packages: string[]; minors: number[] };

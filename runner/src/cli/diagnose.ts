@@ -1,3 +1,4 @@
+import { loadEngine } from '../adapters/index.ts';
 import * as core from '../index.ts';
 
 export interface Diagnosis {
@@ -33,8 +34,8 @@ export async function* diagnose(dir: string, env: NodeJS.ProcessEnv, signal: Abo
       const hasCommit =
         (await core.tryGit(['rev-parse', '--verify', 'HEAD'], { cwd: dir, userConfig: true })).exitCode === 0;
       workspace = await core.openWorkspace({ kind: 'local', dir, base: hasCommit ? 'HEAD' : undefined }, { signal });
+      ({ settings } = await core.readBaseFiles(workspace, {}, workspace.head));
       const file = await workspace.read('head', core.CONFIG_FILE);
-      settings = core.parseDocument(file ?? '', core.Settings, core.CONFIG_FILE);
       return file ? `${core.CONFIG_FILE} is valid` : `no ${core.CONFIG_FILE}, so the defaults apply`;
     });
     const key = await check('key', async () =>
@@ -43,8 +44,13 @@ export async function* diagnose(dir: string, env: NodeJS.ProcessEnv, signal: Abo
     yield key;
     if (key.state === 'ok') yield await check('endpoint', () => askModel(env, settings, signal));
 
+    const isOutside = !core.BUILT_IN_ENGINES[settings.engine];
+    if (isOutside)
+      yield await check('engine', () => loadEngine(settings.engine, env).then(() => `${settings.engine} is installed`));
+
     const problem = await core.bubblewrap().probe();
-    if (problem) yield { state: settings.exec === 'off' ? 'warn' : 'FAIL', subject: 'sandbox', detail: problem };
+    if (problem)
+      yield { state: settings.exec === 'off' && !isOutside ? 'warn' : 'FAIL', subject: 'sandbox', detail: problem };
     else {
       const trees = (await core.supportsOverlay())
         ? 'overlays'

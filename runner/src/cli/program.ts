@@ -5,9 +5,15 @@ import { createRedactor, EXIT, LuffyError, messageOf, plainText, secretsIn, vers
 export async function runProgram(program: Command, commands: ((program: Command) => void)[]): Promise<void> {
   program.version(version()).exitOverride().showHelpAfterError('Add --help to see the usage.');
   for (const add of commands) add(program);
-  // A reader such as `head` may close the pipe early.
+  // A reader such as `head` may close either pipe early. The work must still end in order.
+  process.stderr.on('error', () => {});
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
+    if (error.code === 'EPIPE') return;
+    printProgress(`${program.name()}: The result cannot be written: ${error.message}. Send it somewhere else.`);
+    // On exit, because the action may yet set a code of its own.
+    process.once('exit', () => {
+      process.exitCode = EXIT.noAnswer;
+    });
   });
   try {
     await program.parseAsync();

@@ -30,6 +30,7 @@ export function withOverrides(settings: Partial<Settings>, overrides: Partial<Se
 export async function readBaseFiles(
   workspace: Workspace,
   job: Pick<ReviewJob, 'settings' | 'prompts'>,
+  commit = workspace.origin.target,
 ): Promise<BaseFiles> {
   const folders = [...new Set(['.', ...workspace.files.flatMap(({ path }) => foldersAbove(path))])];
   const guidelinePaths = folders
@@ -44,7 +45,7 @@ export async function readBaseFiles(
     ...guidelinePaths,
     ...(promptsDir ? [promptsDir] : []),
   ];
-  const entries = await workspace.store.entries(workspace.origin.target, wanted);
+  const entries = await workspace.store.entries(commit, wanted);
   const contents = await workspace.contents(entries.filter(({ mode }) => mode !== LINK_MODE));
   const text = (path: string): string =>
     decodeText(contents.get(path) ?? Buffer.alloc(0))?.replaceAll('\r\n', '\n') ?? '';

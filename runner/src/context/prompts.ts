@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Mustache from 'mustache';
 import * as z from 'zod';
 import { parseDocument } from '../formats/document.ts';
 import { messageOf, UsageError } from '../system/errors.ts';
+import { isFolder } from '../system/files.ts';
 import { once } from '../system/once.ts';
 import { packageRoot } from '../system/paths.ts';
 import { decodeText } from '../system/text.ts';
@@ -33,10 +34,9 @@ class StrictWriter extends Mustache.Writer {
 }
 
 export function readPromptFolder(dir: string): Record<string, string> {
-  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new UsageError(`The prompts folder ${dir} does not exist.`, 'Check the path.');
-  }
+  if (!isFolder(dir)) throw new UsageError(`The prompts folder ${dir} does not exist.`, 'Check the path.');
   const names = readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((name) => /\.(md|yml)$/.test(name));
+  if (names.length === 0) throw new UsageError(`The prompts folder ${dir} has no .md or .yml file.`, 'Check the path.');
   return Object.fromEntries(names.sort().map((name) => [name, decodeText(readFileSync(join(dir, name))) ?? '']));
 }
 
@@ -55,9 +55,9 @@ export function loadPrompts(overrides: Record<string, string> = {}): Prompts {
     if (!text.trim()) throw new UsageError(`The prompt ${name} is empty.`, 'Fill it in or remove it.');
     files[name] = text.replaceAll('\r\n', '\n');
   }
-  const messagesOf = (text = ''): Record<string, string> =>
-    parseDocument(text, z.record(z.string(), z.string()), MESSAGES);
-  const messages = { ...messagesOf(builtIn()[MESSAGES]), ...messagesOf(overrides[MESSAGES]) };
+  const defaults = parseDocument(builtIn()[MESSAGES] ?? '', z.record(z.string(), z.string()), MESSAGES);
+  const entries = Object.entries(defaults).map(([key, text]) => [key, z.string().default(text)] as const);
+  const messages = parseDocument(overrides[MESSAGES] ?? '', z.strictObject(Object.fromEntries(entries)), MESSAGES);
   const writer = new StrictWriter();
   const fill = (name: string, template: string | undefined, variables: object): string => {
     try {

@@ -29,7 +29,7 @@ export function deriveVerdict(findings: Judged[], complete: boolean): Verdict {
 }
 
 /** A defect that base has too is not this change's to answer for. */
-export function reachesSeverity(findings: Judged[], floor: Severity): boolean {
+function reachesSeverity(findings: Judged[], floor: Severity): boolean {
   return findings.some(
     (finding) => isOpen(finding) && finding.proof !== 'preexisting' && isAtLeast(finding.severity, floor),
   );

@@ -47,7 +47,7 @@ export interface Snapshot {
   comments: Comment[];
 }
 
-export interface Listed {
+interface Listed {
   number: number;
   author: string;
   labels: string[];

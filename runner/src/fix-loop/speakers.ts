@@ -5,7 +5,7 @@ import type { Host, Remark, Snapshot } from './host.ts';
 export const LOOP_MARKER = '<!-- luffy:loop ';
 
 /** `loop` is this loop's own post; `command` is a person addressing Luffy. */
-export type Role = 'loop' | 'luffy' | 'bot' | 'command' | 'writer' | 'outsider';
+type Role = 'loop' | 'luffy' | 'bot' | 'command' | 'writer' | 'outsider';
 
 export interface Speakers {
   viewer: string;

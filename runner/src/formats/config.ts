@@ -8,9 +8,15 @@ const count = z.number().int().positive();
 export const oneOrMore = <T extends z.ZodType>(item: T) =>
   z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
 
+// Taken literally, an exception would match nothing, and its files would stay ignored without a word.
+const Glob = z
+  .string()
+  .min(1)
+  .refine((glob) => !glob.startsWith('!'), 'a glob cannot begin with "!", so narrow the others instead');
+
 const Step = z.preprocess(
   (value) => (typeof value === 'string' ? { run: value } : value),
-  z.strictObject({ run: z.string().min(1), paths: oneOrMore(z.string().min(1)).optional() }),
+  z.strictObject({ run: z.string().min(1), paths: oneOrMore(Glob).optional() }),
 );
 export type Step = z.infer<typeof Step>;
 
@@ -38,11 +44,11 @@ export const Settings = z.strictObject({
     .default([])
     .describe('Lets `exec: auto` also run changes from a `fork` or a `bot`.'),
   'fail-on': Severity.optional().describe('Fail when an open finding of this change is at least this severe.'),
-  ignore: oneOrMore(z.string().min(1)).default([]).describe('Globs of files that are listed but not reviewed.'),
+  ignore: oneOrMore(Glob).default([]).describe('Globs of files that are listed but not reviewed.'),
   setup: oneOrMore(Step).default([]).describe('Installs dependencies: once, on base, with network.'),
   build: oneOrMore(Step).default([]).describe('Runs offline on each side, and after a suggested fix.'),
   env: z
-    .record(z.string().regex(/^[A-Za-z_]\w*$/), z.coerce.string())
+    .record(z.string().regex(/^[A-Za-z_]\w*$/), z.string())
     .default({})
     .describe('Variables for every command in the sandbox.'),
   'max-steps': count.default(30).describe('Model calls in one review.'),

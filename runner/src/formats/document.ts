@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { parse as parseYaml } from 'yaml';
+import { isMap, isScalar, parseDocument as parseYaml } from 'yaml';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../system/errors.ts';
 import { decodeText } from '../system/text.ts';
@@ -13,12 +13,26 @@ export function parseDocument<T extends z.ZodType>(content: Buffer | string, sch
   let value: unknown;
   try {
     if (text.includes('\0')) throw new Error('it is not text');
-    value = parseYaml(text.replace(/\r\n?/g, '\n'), (_, item) => item ?? undefined, { logLevel: 'error' });
+    value = readYaml(text.replace(/\r\n?/g, '\n'));
   } catch (error) {
     const cause = messageOf(error).split('\n')[0]?.replace(/:$/, '');
-    throw new UsageError(`${name} cannot be read: ${cause}.`, 'Correct its syntax, and indent with spaces.');
+    const remedy = /alias/i.test(`${cause}`)
+      ? 'Put a value that begins with * in quotes.'
+      : 'Correct its syntax, and indent with spaces.';
+    throw new UsageError(`${name} cannot be read: ${cause}.`, remedy);
   }
   return validate(value ?? {}, schema, name);
+}
+
+function readYaml(text: string): unknown {
+  const document = parseYaml(text, { logLevel: 'error' });
+  if (document.errors[0]) throw document.errors[0];
+  // A variable is text as it was typed: the version 1.10 is not the number 1.1.
+  const env = document.get('env');
+  for (const { value } of isMap(env) ? env.items : []) {
+    if (isScalar(value) && value.value !== null) value.value = value.source;
+  }
+  return document.toJS({ reviver: (_, item) => item ?? undefined });
 }
 
 export function validate<T extends z.ZodType>(value: unknown, schema: T, name: string): z.infer<T> {

@@ -40,7 +40,7 @@ export interface GatewayOptions {
 }
 
 /** Errs high: code runs to over 3 bytes a token, other scripts to as little as 1. */
-export function estimateTokens(value: unknown): number {
+function estimateTokens(value: unknown): number {
   const text = JSON.stringify(value);
   return Math.ceil(text.length / 2.5 + (Buffer.byteLength(text) - text.length) / 2);
 }

@@ -1,10 +1,9 @@
 export { type Budget, monthOf, parseBudget } from './budget.ts';
-export { Dismissals, HubEvent, HubIndex, RunRecord } from './formats.ts';
+export { HubEvent, HubIndex, RunRecord } from './formats.ts';
 export { ingest } from './ingest.ts';
 export { proposeMemory } from './lessons.ts';
 export { withMemory } from './local.ts';
 export { chooseHub, type Hub, locateHub, MEMORY_BRANCH } from './location.ts';
-export { readNotes } from './memory-reader.ts';
 export { type Preloaded, preload } from './preload.ts';
 export {
   forget,

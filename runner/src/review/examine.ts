@@ -17,7 +17,7 @@ import type { Run } from './run.ts';
 import { chooseScope } from './scope.ts';
 
 /** Past this, fetching the whole tree for search and the sandbox takes longer than a review should. */
-export const MAX_REMOTE_FILES = 250_000;
+const MAX_REMOTE_FILES = 250_000;
 export const NO_ASSESSMENT: Assessment = { summary: '', confidence: null, score: null, effort: null };
 
 export interface Examination {

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
 import { runProcess } from '../system/process.ts';
 
-export const PROGRAMS = [
+const PROGRAMS = [
   ...['node', 'python3', 'go', 'cargo', 'java', 'ruby', 'php', 'dotnet', 'deno', 'bun'],
   ...['npm', 'pnpm', 'yarn', 'uv', 'poetry', 'mvn', 'gradle', 'make', 'cmake', 'rg'],
 ];

@@ -1,20 +1,33 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { LuffyError, messageOf } from './errors.ts';
 import { runProcess } from './process.ts';
 
 /** A reader, or a process started after a kill, sees the old content or the new, never half. */
 export function writeAtomically(path: string, content: string | Buffer): void {
   mkdirSync(dirname(path), { recursive: true });
   const draft = `${path}.${randomUUID()}.tmp`;
-  writeFileSync(draft, content);
-  renameSync(draft, path);
+  try {
+    writeFileSync(draft, content);
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
 }
 
 export async function makeTempDir(purpose: string): Promise<string> {
-  return realpath(await mkdtemp(join(tmpdir(), `luffy-${purpose}-`)));
+  const dir = await mkdtemp(join(tmpdir(), `luffy-${purpose}-`)).catch((error) => {
+    throw new LuffyError(`No scratch folder can be made: ${messageOf(error)}.`, 'Point TMPDIR at a writable folder.');
+  });
+  return realpath(dir);
 }
 
 /** Also removes read-only folders, such as those of Go's module cache. */

@@ -7,7 +7,7 @@ import { AgentLoop, Change, TraceMeta, type Turn } from '../formats/trace.ts';
 import { UsageError } from '../system/errors.ts';
 import { sha256, tryParseJson } from '../system/text.ts';
 
-export const MAX_TRACE_FILE_BYTES = 128 << 20;
+const MAX_TRACE_FILE_BYTES = 128 << 20;
 /** Made from a sealed trace, and shipped beside it. */
 const DERIVED = /^(meta\.json|.*\.html)$/;
 

@@ -4,8 +4,8 @@ import { decodeText } from '../system/text.ts';
 import { type FilePatch, parsePatch } from './patch.ts';
 import { type ObjectStore, type Origin, SUBMODULE_MODE } from './store.ts';
 
-export const MAX_CHANGED_FILES = 10_000;
-export const MAX_DIFF_BYTES = 64 << 20;
+const MAX_CHANGED_FILES = 10_000;
+const MAX_DIFF_BYTES = 64 << 20;
 // No padding with NUL bytes makes one of these a binary, which would go unreviewed.
 const SOURCE_NAME = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|c|cc|cpp|h|php|pl|lua|swift|sh|bash|sql|html|ya?ml)$/;
 const STATUS = { A: 'added', D: 'deleted', M: 'modified', R: 'renamed', T: 'retyped' } as const;
@@ -23,12 +23,7 @@ export interface ChangedFile extends FilePatch {
 }
 
 /** Lists changes from the trees alone, before any blob is fetched. */
-export async function listChanges(
-  store: ObjectStore,
-  from: string,
-  to: string,
-  renames: boolean,
-): Promise<ChangedFile[]> {
+async function listChanges(store: ObjectStore, from: string, to: string, renames: boolean): Promise<ChangedFile[]> {
   const raw = await store.text(['diff-tree', '-r', '-z', '--raw', renames ? '-M' : '--no-renames', from, to]);
   const fields = raw.split('\0');
   const files: ChangedFile[] = [];

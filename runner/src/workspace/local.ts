@@ -1,8 +1,9 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { copyFile, cp, writeFile } from 'node:fs/promises';
 import { relative, resolve } from 'node:path';
 import type { LocalSource } from '../review/job.ts';
 import { UsageError } from '../system/errors.ts';
+import { isFolder } from '../system/files.ts';
 import { GIT_IDENTITY, type GitOptions, git, tryGit } from '../system/git.ts';
 import { once } from '../system/once.ts';
 import { connect, takeStock } from './fetch.ts';
@@ -63,6 +64,9 @@ export async function openLocal(store: ObjectStore, source: LocalSource, outDir?
     source.head && tip ? tip : commitWorkTree(store, user, tip, outDir, notices),
     tip && store.text(['log', '-z', '--reverse', '--max-count=20', '--format=%B', range]),
   ]);
+  if (head === base) {
+    notices.push('Nothing was reviewed: base already holds all of head. Name an earlier commit with `--base`.');
+  }
   const [title = 'Uncommitted changes', ...rest] = log ? log.replaceAll('\0', '\n').trim().split('\n') : [];
   const repository = remote?.match(/[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/)?.[1];
   // What a partial clone lacks is fetched into our store, not theirs.
@@ -87,9 +91,7 @@ export async function openLocal(store: ObjectStore, source: LocalSource, outDir?
 }
 
 async function locate(dir: string, user: GitOptions): Promise<{ format: string; objects: string; shallow: string }> {
-  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new UsageError(`${dir} is not a folder.`, 'Point --repo at a git repository.');
-  }
+  if (!isFolder(dir)) throw new UsageError(`${dir} is not a folder.`, 'Point --repo at a git repository.');
   const question = [
     'rev-parse',
     '--path-format=absolute',

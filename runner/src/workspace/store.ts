@@ -10,7 +10,7 @@ export interface TreeEntry {
 
 export const SUBMODULE_MODE = '160000';
 export const LINK_MODE = '120000';
-export const MAX_FILE_BYTES = 8 << 20;
+const MAX_FILE_BYTES = 8 << 20;
 
 /** A bare repository of our own, so that no configuration, hook or attribute of the reviewed one applies. */
 export class ObjectStore {

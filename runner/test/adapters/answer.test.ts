@@ -4,8 +4,8 @@ import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { readAnswer } from '../../src/adapters/answer.ts';
 import { Assessment, Claim, SEVERITIES } from '../../src/index.ts';
+import { ORIGINAL } from '../hub/support.ts';
 
-const ORIGINAL = new URL('../../../../shared/data/original-luffy/trace/review.raw.md', import.meta.url);
 const SEEDED = { seed: 20_261_225, numRuns: 200 };
 
 function submissionOf(text) {
@@ -119,7 +119,7 @@ describe('the original Markdown', () => {
   });
 
   test.skipIf(!existsSync(ORIGINAL))('reads the real review of Odoo', () => {
-    const read = submissionOf(readFileSync(ORIGINAL, 'utf8'));
+    const read = submissionOf(readFileSync(`${ORIGINAL}/trace/review.raw.md`, 'utf8'));
     expect(read).toMatchObject({ confidence: 'high', score: 42, effort: 4 });
     expect(read.findings.map(({ severity }) => severity)).toEqual(['critical', 'high', 'medium', 'low']);
     expect(read.findings[0].path).toBe('odoo/tools/xml_utils.py');

@@ -1,15 +1,24 @@
-import { execFileSync } from 'node:child_process';
-import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, type TestContext, test, vi } from 'vitest';
+import { describe, expect, inject, type TestContext, test, vi } from 'vitest';
 import { luffy, startBin } from '../../../testing/cli.ts';
 import { call, type Script, startModel, submit } from '../../../testing/model.ts';
 import { tempDir } from '../../../testing/repo.ts';
 import { packageRoot, readTrace, verifyTrace } from '../../src/index.ts';
+import { ORIGINAL } from '../hub/support.ts';
 import { doubleChange, REPRO, submitting } from './harness.ts';
 
 const repo = doubleChange();
-const ORIGINAL = join(packageRoot(), '../shared/data/original-luffy/trace');
 const onlyTrace = (out: string) => join(out, readdirSync(out).join());
 
 async function start({ onTestFinished }: TestContext, script: Script, args: string[] = [], env = {}, dir = repo.dir) {
@@ -85,6 +94,9 @@ describe.concurrent('luffy review', () => {
     [['--base', 'nope'], {}, /"nope" is not a commit.*fetch it/],
     [['--head=--output=x'], {}, /is not a commit/],
     [['--repo', '/no/such'], {}, /not a folder/],
+    [['--repo', 'lib.sh/x'], {}, /not a folder/],
+    [['main..change'], {}, /use --base and --head/],
+    [['--prompts', '.'], {}, /has no .md or .yml file/],
     [['--max-cost', 'lots'], {}, /--max-cost.*number above 0/],
     [['--engin', 'x'], {}, /Did you mean --engine/],
     [['--post'], {}, /needs a pull request/],
@@ -101,6 +113,9 @@ describe.concurrent('luffy review', () => {
   test.for([
     ['Max_Steps: 3', 'unknown key "Max_Steps" (the nearest valid one is "max-steps")'],
     ['setup:\n\t- npm ci', 'indent with spaces'],
+    ['ignore: *.snap', 'begins with * in quotes'],
+    ['ignore: [docs, "!docs/api.md"]', 'ignore.1: a glob cannot begin with "!"'],
+    ['env: { A: { b: 1 } }', 'env.A: Invalid input'],
     ['engine: Agent', 'engine: Invalid option'],
   ] as const)('the configuration %j is refused by name', async ([text, message], context) => {
     const { code, stderr } = await (await start(context, [submit()], [], {}, doubleChange({ '.luffy.yml': text }).dir))
@@ -127,6 +142,24 @@ describe.concurrent('luffy review', () => {
       0,
       expect.stringMatching(/\| cited \|.*Read-only review: bubblewrap cannot start/s),
     ]);
+  });
+
+  test('a reader that closes both pipes does not end the review', async (context) => {
+    const { child, done, out } = await start(context, [submit()]);
+    child.stdout.destroy();
+    child.stderr.destroy();
+    expect((await done).code).toBe(0);
+    expect(verifyTrace(onlyTrace(out))).toMatchObject({ sealed: true, problems: [] });
+  });
+
+  test('a base and head that are swapped are pointed out', async (context) => {
+    const { stdout } = await (await start(context, [submit()], ['--base', 'change', '--head', 'main'])).done;
+    expect(stdout).toContain('Nothing was reviewed: base already holds all of head.');
+  });
+
+  test('a scratch folder that cannot be made is named with its remedy', async (context) => {
+    const { code, stderr } = await (await start(context, [submit()], [], { TMPDIR: '/no/such' })).done;
+    expect([code, stderr]).toEqual([3, expect.stringContaining('Point TMPDIR')]);
   });
 
   test('a model that stalls is exit 3 with a trace', async (context) => {
@@ -171,15 +204,52 @@ describe.concurrent('luffy doctor', () => {
       expect.stringMatching(/FAIL +endpoint.*Check LUFFY_BASE_URL.*FAIL +setup.*exited 9.*Correct it/s),
     ]);
   });
+
+  test.for([
+    [{ '.luffy.yaml': 'max-cost: 1' }, /FAIL +configuration +.luffy.yaml cannot be used/],
+    [{ '.luffy.yml': 'engine: hermes\nexec: off' }, /FAIL +engine.*luffy engine install hermes.*FAIL +sandbox/s],
+  ] as const)('fails %j, as a review would', async ([files, message]) => {
+    const { stdout } = await luffy(['doctor'], { cwd: doubleChange(files).dir, env: withBrokenSandbox() });
+    expect(stdout).toMatch(message);
+  });
+
+  test('does not take Ctrl-C for a fault', async ({ onTestFinished }) => {
+    const model = await startModel([{ raw: () => child.kill('SIGINT') }]);
+    onTestFinished(model.close);
+    const { child, done } = startBin('luffy', ['doctor'], { cwd: repo.dir, env: { LUFFY_BASE_URL: model.url } });
+    expect(await done).toEqual({
+      code: 3,
+      stdout: expect.not.stringContaining('FAIL'),
+      stderr: 'luffy: Interrupted by SIGINT.\n',
+    });
+  });
+});
+
+describe('output that cannot be written', () => {
+  const trace = join(packageRoot(), 'runner/test/samples/trace-v2');
+
+  test('on stdout is exit 3, without a stack trace', () => {
+    const command = [process.execPath, join(inject('dist'), 'luffy.js'), 'trace', 'verify', trace];
+    const { status, stderr } = spawnSync('sh', ['-c', '"$@" > /dev/full', 'sh', ...command], { encoding: 'utf8' });
+    expect([status, stderr]).toEqual([3, expect.stringMatching(/^luffy: The result cannot be written: ENOSPC.*\n$/)]);
+  });
+
+  test('to a file leaves no draft', async () => {
+    const parent = tempDir();
+    mkdirSync(join(parent, 'folder'));
+    expect((await luffy(['trace', 'html', trace, '--out', join(parent, 'folder')])).code).toBe(2);
+    expect(readdirSync(parent)).toEqual(['folder']);
+  });
 });
 
 test.skipIf(!existsSync(ORIGINAL))(
   "verify names the 7 files of the original Luffy's trace that no longer match",
   async () => {
-    const { code, stdout } = await luffy(['trace', 'verify', ORIGINAL]);
-    const { files } = JSON.parse(readFileSync(join(ORIGINAL, 'meta.json'), 'utf8'));
+    const trace = join(ORIGINAL, 'trace');
+    const { code, stdout } = await luffy(['trace', 'verify', trace]);
+    const { files } = JSON.parse(readFileSync(join(trace, 'meta.json'), 'utf8'));
     const hash = (name: string) =>
-      execFileSync('sha256sum', [join(ORIGINAL, name)])
+      execFileSync('sha256sum', [join(trace, name)])
         .toString()
         .slice(0, 64);
     const changed = Object.keys(files).filter((name) => hash(name) !== files[name].sha256);

@@ -144,5 +144,6 @@ test('prompts: a missing variable throws, an absent section renders nothing, and
     'a <{{x}}>',
   );
   expect(() => loadPrompts({ 'sytem.md': 'x' })).toThrow('overrides no built-in prompt');
+  expect(() => loadPrompts({ 'messages.yml': 'no-cal: Go on.' })).toThrow('the nearest valid one is "no-call"');
   expect(loadPrompts({ 'messages.yml': 'no-call: Go on.' }).say('no-matches')).toBe('No matches.');
 });

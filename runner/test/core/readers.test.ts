@@ -9,9 +9,11 @@ import {
   globMatcher,
   openWorkspace,
   packageRoot,
+  parseDocument,
   parsePatch,
   readTrace,
   renderReview,
+  Settings,
   verifyTrace,
 } from '../../src/index.ts';
 
@@ -53,6 +55,11 @@ test.for([
   ['/docs', 'src/docs/a', false],
 ] as const)('the glob %s on %s is %s', ([glob, path, matches]) => {
   expect(globMatcher([glob])(path)).toBe(matches);
+});
+
+test('variables keep the text that was typed', () => {
+  const { env } = parseDocument('env: { A: 1.10, B: 010, C: True, D: "a\\tb" }', Settings, '.luffy.yml');
+  expect(env).toEqual({ A: '1.10', B: '010', C: 'True', D: 'a\tb' });
 });
 
 test('a trace of format 2 opens whole', () => {

@@ -52,15 +52,16 @@ test('a post that is refused loses nothing, and a failed review posts nothing', 
   expect(scene.pull.comments).toEqual([]);
 });
 
-test('a wrong name or token is exit 2, before any model call', async () => {
+test('a wrong name, token or API address is exit 2, before any model call', async () => {
   const scene = await startAsPerson();
   const runs = await Promise.all([
     scene.review(['acme/shop#7']),
     scene.review(['acme/shop#1'], { GITHUB_TOKEN: 'expired-token' }),
     scene.review(['acme/shop#1', '--post'], { GITHUB_TOKEN: '' }),
+    scene.review(['acme/shop#1'], { GITHUB_API_URL: scene.model.url }),
   ]);
   expect(runs).toMatchObject(
-    ['Check the name', 'a valid token', '--post needs a token'].map((remedy) => ({
+    ['Check the name', 'a valid token', '--post needs a token', 'Check GITHUB_API_URL'].map((remedy) => ({
       code: 2,
       stderr: expect.stringContaining(remedy),
     })),

@@ -37,6 +37,11 @@ test('replaces a different file only by force', async () => {
   expect(callerIn(dir).name).toBe('Luffy');
 });
 
+test('tells a missing git from a missing repository', async () => {
+  const { dir } = createRepo();
+  expect((await luffy(['init'], { cwd: dir, env: { PATH: dir } })).stderr).toContain('git was not found');
+});
+
 test.each([
   [[], 'not in a git repository'],
   [['--from', 'luffy'], 'OWNER/REPO@REF'],

@@ -14,7 +14,7 @@ export function cart({ total = TOTAL.bad, refund = REFUND.bad, header = '' } = {
   return `${header}exports.total = (prices) => {\n  let sum = 0;\n${total}\n  return sum;\n};\n\nexports.refund = (paid, fee) => {\n${refund}\n};\n\n${notes.join('\n')}\n`;
 }
 
-export const TOTAL_TEST = "if (require('../cart.js').total([2, 3]) !== 5) throw new Error('wrong ' + 'total');\n";
+const TOTAL_TEST = "if (require('../cart.js').total([2, 3]) !== 5) throw new Error('wrong ' + 'total');\n";
 
 export const skipsFirstPrice = {
   path: 'cart.js',

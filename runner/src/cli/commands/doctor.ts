@@ -10,7 +10,10 @@ export function addDoctor(program: Command): void {
     .option('--repo <dir>', 'the repository to check, as it is in the working tree', '.')
     .action(async ({ repo }: { repo: string }) => {
       const { diagnose } = await import('../diagnose.ts');
-      for await (const { state, subject, detail } of diagnose(resolve(repo), process.env, interruption())) {
+      const signal = interruption();
+      for await (const { state, subject, detail } of diagnose(resolve(repo), process.env, signal)) {
+        // A check that Ctrl-C cut short has found no fault.
+        signal.throwIfAborted();
         process.stdout.write(
           `${state.padEnd(5)} ${subject.padEnd(14)} ${plainText(detail).replaceAll('\n', `\n${' '.repeat(21)}`)}\n`,
         );

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { ENGINES, SEVERITIES, tryGit, UsageError, writeAtomically } from '../../index.ts';
+import { ENGINES, isFolder, SEVERITIES, tryGit, UsageError, writeAtomically } from '../../index.ts';
 import { type CallerOptions, renderCaller, secretsFor } from '../../workflow/caller.ts';
 import { printProgress } from '../program.ts';
 
@@ -50,6 +50,7 @@ async function init(flags: Flags): Promise<void> {
   if (hub !== undefined) (await import('../../hub/index.ts')).chooseHub({ name: hub, env: {} });
   const dir = resolve(flags.repo ?? '.');
   const top = await tryGit(['rev-parse', '--show-toplevel'], { cwd: dir, userConfig: true });
+  if (top.exitCode === 127 && isFolder(dir)) throw new UsageError('git was not found.', 'Install git 2.36 or later.');
   if (top.exitCode !== 0)
     throw new UsageError(`${dir} is not in a git repository.`, 'Run this in one, or give --repo.');
 

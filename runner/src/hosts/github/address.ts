@@ -54,7 +54,10 @@ export function parsePull(target: string, env: NodeJS.ProcessEnv): PullRef {
     : new RegExp(`^${REPO}#${NUMBER}$`).exec(text);
   const [, owner, repo, number] = match ?? [];
   if (!owner || !repo) {
-    throw new UsageError(`"${target}" does not name a pull request.`, 'Write OWNER/REPO#N, or give its URL.');
+    throw new UsageError(
+      `"${target}" does not name a pull request.`,
+      'Write OWNER/REPO#N or its URL. For a local change, use --base and --head.',
+    );
   }
   const { server } = githubUrls(env);
   if (url && url.host.replace(/^www\./, '') !== new URL(server).host) {

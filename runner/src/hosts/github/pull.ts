@@ -1,4 +1,4 @@
-import type { Change, RemoteSource } from '../../index.ts';
+import { type Change, type RemoteSource, UsageError } from '../../index.ts';
 import { gitUrl, type PullRef, type RepoRef } from './address.ts';
 import { type GitHub, isRefusal, tokenFrom } from './client.ts';
 
@@ -13,6 +13,9 @@ export interface PullRequest extends Commits {
 
 export async function readPull(github: GitHub, pull: PullRef): Promise<PullRequest> {
   const { base, head, user, title, body, html_url } = (await github.rest.pulls.get(pull)).data;
+  if (!base?.repo || !head) {
+    throw new UsageError("The answer is not from GitHub's API.", 'Check GITHUB_API_URL and GITHUB_SERVER_URL.');
+  }
   // A deleted fork has no repository.
   const isFork = head.repo?.full_name !== base.repo.full_name;
   const change: Change = {

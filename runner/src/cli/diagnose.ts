@@ -36,7 +36,9 @@ export async function* diagnose(dir: string, env: NodeJS.ProcessEnv, signal: Abo
       workspace = await core.openWorkspace({ kind: 'local', dir, base: hasCommit ? 'HEAD' : undefined }, { signal });
       ({ settings } = await core.readBaseFiles(workspace, {}, workspace.head));
       const file = await workspace.read('head', core.CONFIG_FILE);
-      return file ? `${core.CONFIG_FILE} is valid` : `no ${core.CONFIG_FILE}, so the defaults apply`;
+      return file
+        ? `${core.CONFIG_FILE} is valid`
+        : `no ${core.CONFIG_FILE} in the working tree, so these checks use the defaults`;
     });
     const key = await check('key', async () =>
       core.endpointFromEnv(env).apiKey ? 'set' : 'none, and none is needed on this machine',

@@ -20,11 +20,10 @@ test.each(['opencode', 'hermes', 'pr-agent'])(
   },
 );
 
-test('a built-in engine needs no install, and an unknown one is refused', async () => {
-  expect(await luffy(['engine', 'install', 'agent'])).toMatchObject({ code: 0, stdout: 'agent is built in.\n' });
-  expect(await luffy(['engine', 'install', 'other'])).toMatchObject({
+test('only an outside engine can be installed', async () => {
+  expect(await luffy(['engine', 'install', 'agent'])).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('hermes'),
+    stderr: expect.stringContaining('choices are opencode, hermes, pr-agent.'),
   });
   await expect(loadEngine('constructor')).rejects.toThrow(UsageError);
 });

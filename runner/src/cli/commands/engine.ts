@@ -1,25 +1,24 @@
 import { Argument, type Command } from 'commander';
-import { ENGINES } from '../../index.ts';
+import { BUILT_IN_ENGINES, ENGINES } from '../../index.ts';
 import { interruption, printProgress } from '../program.ts';
 
 export function addEngine(program: Command): void {
-  const engine = program.command('engine').description('Install and list the outside engines.');
+  const engine = program.command('engine').description('install and list the outside engines');
 
   engine
     .command('install')
-    .description("Install an engine's pinned version into LUFFY_ENGINES_DIR, or else the data directory.")
-    .addArgument(new Argument('<name>', 'the engine').choices(ENGINES))
+    .description("install an engine's pinned version into LUFFY_ENGINES_DIR, or else the data directory")
+    .addArgument(new Argument('<name>', 'the engine').choices(ENGINES.filter((name) => !BUILT_IN_ENGINES[name])))
     .option('--python <path>', 'the Python for hermes or pr-agent (default: the first on PATH that fits)')
     .action(async (name: string, { python }: { python?: string }) => {
-      const { installEngine, isOutsideEngine } = await import('../../adapters/index.ts');
-      if (!isOutsideEngine(name)) return console.log(`${name} is built in.`);
+      const { installEngine } = await import('../../adapters/index.ts');
       const { version, dir } = await installEngine(name, { python, onProgress: printProgress, signal: interruption() });
       console.log(`${name} ${version} is installed in ${dir}`);
     });
 
   engine
     .command('list')
-    .description('Show each outside engine, its version and where it is installed.')
+    .description('show each outside engine, its version and where it is installed')
     .action(async () => {
       const { listEngines } = await import('../../adapters/index.ts');
       for (const { name, version, dir } of listEngines()) {

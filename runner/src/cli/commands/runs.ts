@@ -21,7 +21,7 @@ const HUB_HELP = 'a folder, a bare repository or OWNER/REPO[@BRANCH] (default: L
 export function addRuns(program: Command): void {
   program
     .command('runs')
-    .description('List the reviews in a hub, with their spend and what became of their findings.')
+    .description('list the reviews in a hub, with their spend and what became of their findings')
     .option('--hub <hub>', HUB_HELP)
     .addOption(new Option('--format <format>', 'what to print').choices(['table', 'json', 'html']).default('table'))
     .option('--repo <owner/repo>', 'only this repository')
@@ -41,7 +41,7 @@ export function addRuns(program: Command): void {
 
   program
     .command('ingest')
-    .description("Store a luffy-run repository_dispatch event in a hub. The hub's workflow calls this.")
+    .description("store a luffy-run repository_dispatch event in a hub, as the hub's workflow does")
     .argument('<event>', "the event's JSON file")
     .option('--hub <hub>', HUB_HELP)
     .action(async (event: string, options: { hub?: string }) => {

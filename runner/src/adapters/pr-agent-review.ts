@@ -4,6 +4,7 @@ import { type Claim, clip, describeIssues } from '../index.ts';
 import type { Reading } from './answer.ts';
 
 const NOTHING = /^\s*(no|none|n\/a|\[\])?\.?\s*$/i;
+const NO_CONCERN = /^\W*(?:$|(?:no|none|n\/a)\b)/i;
 const text = z.string().trim();
 // Its prompt has the model write numbers as text, at times with a remark: "3, because…".
 const number = (min: number, max: number) =>
@@ -40,6 +41,9 @@ export function readPrAgentReview(answer: string): Reading | null {
   if (!result.success) return { problem: describeIssues(result.error, PrAgentReview) };
   const { review } = result.data;
   const security = review.security_concerns ?? '';
+  // The verdict follows from findings alone, so this would be an approval with a warning folded inside it.
+  if (review.key_issues_to_review.length === 0 && !NO_CONCERN.test(security))
+    return { problem: 'security_concerns names a problem that key_issues_to_review does not list' };
   return {
     submission: {
       summary: '',

@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
+import { ORIGINAL } from '../../../testing/reference-data.ts';
 import { readAnswer } from '../../src/adapters/answer.ts';
 import { Assessment, Claim, SEVERITIES } from '../../src/index.ts';
-import { ORIGINAL } from '../hub/support.ts';
 
 const SEEDED = { seed: 20_261_225, numRuns: 200 };
 
@@ -83,6 +83,13 @@ describe('PR-Agent', () => {
 
   test.each(['[]', '', 'None', '|\n    No'])('issues given as %j are none', (issues) => {
     expect(submissionOf(`review:\n  key_issues_to_review: ${issues}`).findings).toEqual([]);
+  });
+
+  test('a security concern without an issue is a problem, and not an approval', () => {
+    const answer = (concern) => readAnswer(`review:\n  key_issues_to_review: []\n  security_concerns: ${concern}`);
+    expect(answer('SQL injection in the search form.').problem).toContain('security_concerns');
+    expect(answer('Nonce reuse.').problem).toContain('security_concerns');
+    expect(answer('No concerns were found.').submission.findings).toEqual([]);
   });
 
   test('an issue without a file is a problem, and is not dropped', () => {

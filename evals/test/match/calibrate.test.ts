@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { luffyEval } from '../../../testing/cli.ts';
+import { CODE_REVIEW_BENCH } from '../../../testing/reference-data.ts';
 import { createRepo, tempDir } from '../../../testing/repo.ts';
 
-const BENCH = fileURLToPath(new URL('../../../../shared/data/code-review-bench', import.meta.url));
 const DEFECTS = ['The cache key omits the locale.', 'The lock is never released.'];
 
 function smallBench(overrides = {}) {
@@ -54,8 +53,8 @@ test.each([
   });
 });
 
-test.skipIf(!existsSync(BENCH))("the matcher agrees with Code Review Bench's judge", async () => {
-  const result = JSON.parse((await luffyEval(['calibrate', BENCH, '--format', 'json'])).stdout);
+test.skipIf(!existsSync(CODE_REVIEW_BENCH))("the matcher agrees with Code Review Bench's judge", async () => {
+  const result = JSON.parse((await luffyEval(['calibrate', CODE_REVIEW_BENCH, '--format', 'json'])).stdout);
   expect(result.kappa).toBeGreaterThanOrEqual(0.83);
   expect(result.kappa_leave_one_repository_out).toBeGreaterThanOrEqual(0.83);
   expect(result.reviewers).toHaveLength(12);

@@ -13,9 +13,9 @@ import { join } from 'node:path';
 import { describe, expect, inject, type TestContext, test, vi } from 'vitest';
 import { luffy, startBin } from '../../../testing/cli.ts';
 import { call, type Script, startModel, submit } from '../../../testing/model.ts';
+import { ORIGINAL } from '../../../testing/reference-data.ts';
 import { tempDir } from '../../../testing/repo.ts';
 import { packageRoot, readTrace, verifyTrace } from '../../src/index.ts';
-import { ORIGINAL } from '../hub/support.ts';
 import { doubleChange, REPRO, submitting } from './harness.ts';
 
 const repo = doubleChange();

@@ -3,11 +3,12 @@ import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { luffy } from '../../../testing/cli.ts';
+import { ORIGINAL } from '../../../testing/reference-data.ts';
 import { createRepo, type Files, tempDir } from '../../../testing/repo.ts';
 import { ingest, listRuns, preload, remember } from '../../src/hub/index.ts';
 import { applyEvent } from '../../src/hub/publish.ts';
 import { tryLock, writeAtomically } from '../../src/index.ts';
-import { bareHub, eventFile, filesIn, hubAt, MEMORY, ORIGIN, ORIGINAL, runEvent, SAMPLE_HUB } from './support.ts';
+import { bareHub, eventFile, filesIn, hubAt, MEMORY, ORIGIN, runEvent, SAMPLE_HUB } from './support.ts';
 
 function folderWith(files: Files): string {
   const dir = tempDir();

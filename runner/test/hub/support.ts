@@ -6,8 +6,6 @@ import { createRepo, type Files, type Repo, tempDir } from '../../../testing/rep
 import { type Hub, type HubEvent, locateHub, withMemory } from '../../src/hub/index.ts';
 import { bubblewrap, type ReviewJob, review, systemClock } from '../../src/index.ts';
 
-/** A folder with the original Luffy's `trace/` and `hub/`. They are not ours to ship, so their tests skip without it. */
-export const ORIGINAL = process.env.LUFFY_TEST_ORIGINAL ?? '';
 export const SAMPLE_HUB = join(import.meta.dirname, '../samples/hub-v2');
 export const ORIGIN = { repository: 'acme/shop', private: false, pr: 1 };
 export const MEMORY = 'memory/repos/acme--shop/MEMORY.md';

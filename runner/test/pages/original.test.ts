@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { ORIGINAL } from '../../../testing/reference-data.ts';
 import { tempDir } from '../../../testing/repo.ts';
 import { writeAtomically } from '../../src/index.ts';
 import { openTrace } from '../../src/original/index.ts';
 import { renderTracePage } from '../../src/pages/index.ts';
-import { ORIGINAL } from '../hub/support.ts';
 
 const META = {
   schema_version: 1,

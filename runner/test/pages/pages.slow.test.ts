@@ -5,23 +5,13 @@ import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { canBrowse, launchChromium } from '../../../testing/browser.ts';
 import { call, submit } from '../../../testing/model.ts';
+import { ORIGINAL } from '../../../testing/reference-data.ts';
 import { tempDir } from '../../../testing/repo.ts';
 import { listRuns, type RunList } from '../../src/hub/index.ts';
 import { applyEvent } from '../../src/hub/publish.ts';
 import { writeAtomically } from '../../src/index.ts';
 import { renderRunsPage, renderTracePage } from '../../src/pages/index.ts';
-import {
-  BROKEN,
-  CORRECT,
-  FINDING,
-  hubAt,
-  ORIGINAL,
-  REPRO,
-  reviewChange,
-  runEvent,
-  SAMPLE_HUB,
-  shop,
-} from '../hub/support.ts';
+import { BROKEN, CORRECT, FINDING, hubAt, REPRO, reviewChange, runEvent, SAMPLE_HUB, shop } from '../hub/support.ts';
 
 const MARKUP = `"></pre></title><img src=x onerror="document.title='run'"><script>document.title='run'</script> ![a](x.png) [b](javascript:1) __init__ &lt;`;
 const VIEWS = [

@@ -1,23 +1,44 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { decodeText, describeIssues, messageOf, UsageError } from '@luffy/runner';
 import type * as z from 'zod';
 
-export function readBytes(file: string, remedy: string): Buffer {
+/** As much as the largest diff that is reviewed. */
+const MAX_FILE_MB = 64;
+
+/** False too for a path that leads through a file, on which `statSync` throws. */
+export function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+export function readBytes(file: string, remedy: string, maxMb = MAX_FILE_MB): Buffer {
   try {
-    return readFileSync(file);
+    const stats = statSync(file);
+    // A device has no size, and may have no end.
+    if (stats.isCharacterDevice()) throw new Error('it is a device');
+    if (stats.size <= maxMb * 2 ** 20) return readFileSync(file);
   } catch (error) {
     const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
     throw new UsageError(missing ? `${file} does not exist.` : `${file} cannot be read: ${messageOf(error)}.`, remedy);
   }
+  throw new UsageError(
+    `${file} is over ${maxMb} MB.`,
+    'Check that it is the right file, or split the case or the run.',
+  );
 }
 
 /** Reads JSON in any encoding that an editor may have saved it in. */
-export function readJson(file: string, remedy: string): unknown {
-  const text = decodeText(readBytes(file, remedy));
+export function readJson(file: string, remedy: string, maxMb?: number): unknown {
+  const text = decodeText(readBytes(file, remedy, maxMb));
   try {
     return JSON.parse(text ?? '');
   } catch (error) {
-    throw new UsageError(`${file} is not JSON: ${text === null ? 'it is binary' : messageOf(error)}.`, remedy);
+    const cause = messageOf(error)
+      .replace(
+        /(in JSON )?at position (\d+).*/,
+        (_, __, at) => `on line ${text?.slice(0, Number(at)).split('\n').length}`,
+      )
+      .replace(/\s+/g, ' ');
+    throw new UsageError(`${file} is not JSON: ${text === null ? 'it is binary' : cause}.`, remedy);
   }
 }
 
@@ -28,8 +49,8 @@ export function refuseNewerVersion(file: string, value: unknown): void {
 }
 
 /** Reads a file that `luffy-eval` wrote. */
-export function readStored<T extends z.ZodType>(file: string, schema: T, remedy: string): z.infer<T> {
-  const value = readJson(file, remedy);
+export function readStored<T extends z.ZodType>(file: string, schema: T, remedy: string, maxMb?: number): z.infer<T> {
+  const value = readJson(file, remedy, maxMb);
   refuseNewerVersion(file, value);
   const result = schema.safeParse(value);
   if (result.success) return result.data;

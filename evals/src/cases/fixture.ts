@@ -1,7 +1,7 @@
-import { lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { GIT_IDENTITY, git, tryGit, UsageError } from '@luffy/runner';
-import { readBytes } from './files.ts';
+import { isFolder, readBytes } from './files.ts';
 import { CASE_FILE } from './format.ts';
 import { CASE_REMEDY, type LoadedCase } from './load.ts';
 
@@ -21,6 +21,7 @@ interface FixtureFile {
 
 // What running or browsing a fixture leaves behind must not change what the model sees.
 const LITTER = new Set(['.git', '.DS_Store', '.pytest_cache', '__pycache__', 'node_modules']);
+const MAX_FIXTURE_MB = 64;
 const DATE = '1767225600 +0000';
 const COMMITTER = `${GIT_IDENTITY['user.name']} <${GIT_IDENTITY['user.email']}> ${DATE}`;
 
@@ -35,17 +36,24 @@ export async function commitFixture(
   };
   const readPatch = (field: string, name: string): string => {
     const file = resolve(item.dir, name);
-    if (!statSync(file, { throwIfNoEntry: false })?.isFile()) fail(field, `there is no file ${name}`);
+    if (!existsSync(file) || isFolder(file)) fail(field, `there is no file ${name}`);
     return readBytes(file, CASE_REMEDY)
       .toString('latin1')
       .replace(/^\xef\xbb\xbf/, '');
   };
   const root = resolve(item.dir, source.fixture);
-  if (!statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
-    fail('source.fixture', `there is no folder ${source.fixture}`);
-  }
+  if (!isFolder(root)) fail('source.fixture', `there is no folder ${source.fixture}`);
   if (`${resolve(item.dir)}/`.startsWith(`${root}/`)) fail('source.fixture', 'it holds the case, labels and all');
-  const files = readFixture(root);
+  const entries = listFixture(root);
+  if (entries.reduce((bytes, { stats }) => bytes + stats.size, 0) > MAX_FIXTURE_MB * 2 ** 20) {
+    fail('source.fixture', `it is over ${MAX_FIXTURE_MB} MB; trim it, or name a repository with "git"`);
+  }
+  const files = entries.map(({ path, stats }): FixtureFile => {
+    const file = join(root, path);
+    if (stats.isSymbolicLink()) return { path, mode: '120000', content: readlinkSync(file, 'latin1') };
+    const content = readBytes(file, CASE_REMEDY).toString('latin1');
+    return { path, mode: stats.mode & 0o100 ? '100755' : '100644', content };
+  });
   const converted =
     isAllCrlf([readPatch('source.patch', source.patch)]) && isAllCrlf(files.map((file) => file.content));
 
@@ -67,17 +75,14 @@ export async function commitFixture(
   return { base, prior, head: await commit('source.patch', source.patch, prior ?? base) };
 }
 
-function readFixture(root: string, folder = ''): FixtureFile[] {
+function listFixture(root: string, folder = ''): { path: string; stats: Stats }[] {
   return readdirSync(join(root, folder))
     .filter((name) => !LITTER.has(name))
     .flatMap((name) => {
       const path = folder ? `${folder}/${name}` : name;
-      const file = join(root, path);
-      const stats = lstatSync(file);
-      if (stats.isDirectory()) return readFixture(root, path);
-      if (stats.isSymbolicLink()) return [{ path, mode: '120000', content: readlinkSync(file, 'latin1') }];
-      if (!stats.isFile()) return [];
-      return [{ path, mode: stats.mode & 0o100 ? '100755' : '100644', content: readFileSync(file, 'latin1') }];
+      const stats = lstatSync(join(root, path));
+      if (stats.isDirectory()) return listFixture(root, path);
+      return stats.isFile() || stats.isSymbolicLink() ? [{ path, stats }] : [];
     });
 }
 

@@ -6,7 +6,7 @@ export const SPLITS = ['tune', 'held-out'] as const;
 
 const text = z.string().min(1);
 const line = z.number().int().positive();
-const sha = z.string().regex(/^[0-9a-f]{40}$/);
+export const sha = z.string().regex(/^[0-9a-f]{40}$/, 'give a full SHA of 40 digits');
 const place = { path: text.describe('A file on head, from the root of the project.'), line };
 
 export const Probe = z.strictObject({

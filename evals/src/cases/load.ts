@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, join, posix, resolve } from 'node:path';
 import { describeIssues, globMatcher, UsageError } from '@luffy/runner';
 import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
 import * as z from 'zod';
-import { readJson, refuseNewerVersion } from './files.ts';
+import { isFolder, readJson, refuseNewerVersion } from './files.ts';
 import { CASE_FILE, Case } from './format.ts';
 
 export type LoadedCase = Case & { id: string; dir: string };
@@ -90,7 +90,7 @@ export function placesOf({ defects, traps }: Case): { field: string; path: strin
 
 function caseFolders(dir: string): string[] {
   const remedy = `Point --cases at a folder of cases, each a folder with a ${CASE_FILE}.`;
-  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory()) throw new UsageError(`${dir} is not a folder.`, remedy);
+  if (!isFolder(dir)) throw new UsageError(`${dir} is not a folder.`, remedy);
   if (existsSync(join(dir, CASE_FILE))) return [dir];
   // A case that lost its case.json must fail to load, not drop out of the suite.
   const isCase = (folder: string): boolean => [CASE_FILE, ...CASE_PARTS].some((name) => existsSync(join(folder, name)));
@@ -102,25 +102,25 @@ function caseFolders(dir: string): string[] {
   return folders;
 }
 
-function select(cases: LoadedCase[], selection: Selection, dir: string): LoadedCase[] {
-  const anyOf = (
-    flag: string,
-    values: string[] | undefined,
-    test: (value: string) => (item: LoadedCase) => boolean,
-  ) => {
+export function select<T extends Pick<LoadedCase, 'id' | 'tags' | 'split'>>(
+  cases: T[],
+  selection: Selection,
+  where: string,
+): T[] {
+  const anyOf = (flag: string, values: string[] | undefined, test: (value: string) => (item: T) => boolean) => {
     const tests = (values ?? []).map((value) => {
       const matches = test(value);
       if (!cases.some(matches))
-        throw new UsageError(`${flag} ${value} matches no case in ${dir}.`, 'Check its spelling.');
+        throw new UsageError(`${flag} ${value} matches no case in ${where}.`, 'Check its spelling.');
       return matches;
     });
-    return (item: LoadedCase): boolean => tests.length === 0 || tests.some((matches) => matches(item));
+    return (item: T): boolean => tests.length === 0 || tests.some((matches) => matches(item));
   };
   const byId = anyOf('--case', selection.case, (glob) => {
     const matches = globMatcher([glob]);
     return (item) => item.id === glob || matches(item.id);
   });
   const byTag = anyOf('--tag', selection.tag, (tag) => (item) => item.tags.includes(tag));
-  const inSplit = (item: LoadedCase): boolean => !selection.split || (item.split ?? 'tune') === selection.split;
+  const inSplit = (item: T): boolean => !selection.split || (item.split ?? 'tune') === selection.split;
   return cases.filter((item) => byId(item) && byTag(item) && inSplit(item));
 }

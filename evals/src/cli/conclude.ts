@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { EXIT, plural } from '@luffy/runner';
 import { printProgress } from '@luffy/runner/cli';
+import { listOf } from '../gate/limits.ts';
 import { relabel, unanswered } from '../run/baseline.ts';
 import { RESULTS_FILE, type Results, writeResults } from '../run/results.ts';
+import type { Check } from '../score/index.ts';
 import { type ReportOptions, report } from './report.ts';
 
 const MAX_LISTED = 10;
@@ -33,16 +35,18 @@ export async function judge(
 ): Promise<number> {
   const inputs = new Map(results.cases.map(({ id, input }) => [id, input]));
   const comparable = baseline?.cases.some(({ id, input }) => inputs.get(id) === input);
-  if (baseline && !comparable)
-    printProgress('The baseline has none of these cases as they are now, so nothing is compared.');
-  const code = await report(
-    results,
-    baseline && comparable ? relabel(baseline, results.cases) : undefined,
-    options,
-    outDir,
-  );
-  const doubtful = unanswered(results).length > 0 || (!comparable && Boolean(baseline?.cases.length));
-  return code === EXIT.done && doubtful ? EXIT.noAnswer : code;
+  const doubts: Check[] = [];
+  const doubt = (name: string, detail: string): void => void doubts.push({ name, outcome: 'inconclusive', detail });
+  const unstarted = new Set(unanswered(results).flatMap((run) => (run.error?.kind === 'failed' ? run.case : [])));
+  if (unstarted.size > 0) doubt('started', `The review could not start: ${listOf([...unstarted])}.`);
+  if (baseline && !comparable) {
+    const detail = 'The baseline has none of these cases as they are now, so nothing is compared.';
+    // It is empty when a filter selects only cases that are newer.
+    if (baseline.cases.length === 0) printProgress(detail);
+    else doubt('baseline', `${detail} Renew the baseline.`);
+  }
+  const before = baseline && comparable ? relabel(baseline, results.cases) : undefined;
+  return report(results, before, { ...options, doubts }, outDir);
 }
 
 /** Says each thing once, however many cases it concerns. */

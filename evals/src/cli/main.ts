@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { UsageError } from '@luffy/runner';
 import { runProgram } from '@luffy/runner/cli';
 import { Command } from 'commander';
 import { addCalibrate } from './commands/calibrate.ts';
@@ -11,7 +12,14 @@ import { addPromote } from './commands/promote.ts';
 import { addRecord } from './commands/record.ts';
 import { addRun } from './commands/run.ts';
 
-await runProgram(new Command('luffy-eval').description('Regression tests for the reviewer itself.'), [
+const program = new Command('luffy-eval').description('Regression tests for the reviewer itself.');
+// An unset variable in `--baseline "$BASE"` must not turn the gate off.
+program.hook('preAction', (_, command) => {
+  const empty = command.options.find((option) => command.getOptionValue(option.attributeName()) === '');
+  if (empty) throw new UsageError(`${empty.long} is empty.`, 'Give it a value, or leave it out.');
+});
+
+await runProgram(program, [
   addRun,
   addCompare,
   addMerge,

@@ -5,6 +5,7 @@ import { type Command, Option } from 'commander';
 import { compare, evaluate, type GateOptions, readThresholds, Thresholds } from '../gate/index.ts';
 import { createJudge } from '../match/index.ts';
 import { FORMATS, type Format, renderReport } from '../report/index.ts';
+import { ensureWritable } from '../run/bench.ts';
 import type { Results } from '../run/results.ts';
 
 export interface JudgeFlags {
@@ -14,7 +15,7 @@ export interface JudgeFlags {
   transport?: Transport;
 }
 
-export interface ReportOptions extends JudgeFlags, Pick<GateOptions, 'method' | 'baselineModel' | 'common'> {
+export interface ReportOptions extends JudgeFlags, Pick<GateOptions, 'method' | 'baselineModel' | 'common' | 'doubts'> {
   format?: Format;
   matches?: boolean;
   /** The file of thresholds. */
@@ -92,10 +93,11 @@ export async function report(
   options: ReportOptions,
   outDir?: string,
 ): Promise<number> {
-  const { format = 'table', matches, method, baselineModel, common } = options;
+  const { format = 'table', matches, method, baselineModel, common, doubts } = options;
   const thresholds = thresholdsOf(options);
+  if (outDir !== undefined) ensureWritable(outDir);
   const scored = await withJudge(options, (judge) => {
-    const gate = { thresholds, judge, method, baselineModel, common };
+    const gate = { thresholds, judge, method, baselineModel, common, doubts };
     return baseline ? compare(baseline, candidate, gate) : evaluate(candidate, gate);
   });
   process.stdout.write(renderReport(scored, format, { matches, width: process.stdout.columns || undefined }));

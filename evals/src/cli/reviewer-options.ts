@@ -54,13 +54,17 @@ export function reviewersOf(options: ReviewerOptions): Reviewer[] {
     'max-seconds': options.maxSeconds,
     'max-cost': options.maxReviewCost,
   };
+  // A replay's clock is the recorded one, so a time limit is not among them.
+  const limits = Object.fromEntries(
+    configured.filter(([name]) => /^max-(?!seconds)/.test(name) && flags[name as keyof typeof flags] === undefined),
+  );
   const prompts = readPrompts(options.prompts);
   return (options.model ?? [process.env.LUFFY_MODEL || config?.model]).map((model) => {
     const chosen = [...configured, ...Object.entries({ ...flags, model })].filter(([, value]) => value !== undefined);
     const settings: Partial<Settings> = Object.fromEntries(chosen);
     validate(settings, Settings, 'The options');
     const promptsDir = options.prompts && resolve(options.prompts);
-    return { engine: options.engine ?? config?.engine ?? DEFAULTS.engine, settings, promptsDir, prompts };
+    return { engine: options.engine ?? config?.engine ?? DEFAULTS.engine, settings, limits, promptsDir, prompts };
   });
 }
 

@@ -29,8 +29,10 @@ export interface GateOptions {
   method?: Comparison['method'];
   /** Picks the baseline among several models. */
   baselineModel?: string;
-  /** Cases that only the baseline has are no fault. */
+  /** Cases that only one side has are left out, and no fault. */
   common?: boolean;
+  /** What the caller knows that keeps these results from passing. */
+  doubts?: Check[];
 }
 
 /** Scores results that have no baseline, and holds them to the thresholds that need none. */
@@ -45,6 +47,7 @@ export async function evaluate(results: Results, options: GateOptions = {}): Pro
       arms.length > 1 ? { ...check, name: `${arm.name}: ${check.name}` } : check,
     ),
   );
+  checks.push(...(options.doubts ?? []));
   const matcher = judge?.model ?? 'offline';
   return { schema_version: 1, outcome: worstOf(checks), matcher, notes: [], checks, comparisons: [], arms, cases };
 }
@@ -52,7 +55,7 @@ export async function evaluate(results: Results, options: GateOptions = {}): Pro
 /** Compares each arm of the candidate with the baseline. The baseline's labels score both, so none can be edited away. */
 export async function compare(baseline: Results, candidate: Results, options: GateOptions = {}): Promise<Report> {
   const { thresholds = Thresholds.parse({}), judge } = options;
-  const { cases, notes, coverage } = shareCases(baseline.cases, candidate.cases, options.common);
+  const { cases, added, notes, coverage } = shareCases(baseline.cases, candidate.cases, options.common);
   const score = async (role: string, arm: Arm, results: Results): Promise<ScoredArm> => {
     const scored = await scoreArm(arm, { ...results, cases }, judge?.judge);
     return { ...scored, name: `${role}: ${scored.name}` };
@@ -81,9 +84,15 @@ export async function compare(baseline: Results, candidate: Results, options: Ga
       prompt_diff: promptDiff,
     });
   }
+  // A case that is newer than the baseline still has to answer, and to meet the thresholds that need none.
+  const widened = added.length > 0 && !options.common && { ...candidate, cases: [...cases, ...added] };
+  const ofAll = widened ? (await evaluate(widened, { thresholds, judge })).checks : [];
+  const checks = ofAll.map((check) => ({ ...check, name: `with the new cases: ${check.name}` }));
+  checks.push(...(options.doubts ?? []));
+  const outcome = worstOf([...comparisons, ...checks]);
   const arms = [...baselines.values(), ...candidates];
   const matcher = judge?.model ?? 'offline';
-  return { schema_version: 1, outcome: worstOf(comparisons), matcher, notes, checks: [], comparisons, arms, cases };
+  return { schema_version: 1, outcome, matcher, notes, checks, comparisons, arms, cases };
 }
 
 const CHECKS = { exact: checkExact, paired: checkPaired };
@@ -147,7 +156,7 @@ function shareCases(
   baseline: CaseLabels[],
   candidate: CaseLabels[],
   common = false,
-): { cases: CaseLabels[]; notes: string[]; coverage: Check[] } {
+): { cases: CaseLabels[]; added: CaseLabels[]; notes: string[]; coverage: Check[] } {
   const twinOf = ({ id, input }: CaseLabels, others: CaseLabels[]): CaseLabels | undefined =>
     others.find((other) => other.id === id && other.input === input);
   const cases = baseline.filter((labels) => twinOf(labels, candidate));
@@ -163,9 +172,10 @@ function shareCases(
   const say = (some: CaseLabels[], what: string): string[] =>
     some.length > 0 ? [`${what} (${plural(some.length, 'case')}): ${listOf(some.map(({ id }) => id))}.`] : [];
   const lacking = say(dropped, 'Missing or altered in the candidate, so not compared');
-  const remedy = 'Renew the baseline, or compare the rest with --common.';
+  const remedy = 'Renew the baseline, or compare the rest with `compare --common`.';
   return {
     cases,
+    added,
     notes: [
       ...(common ? lacking : []),
       ...say(added, 'Not in the baseline, so not compared'),

@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import {
   type FilePatch,
   type Finding,
@@ -9,13 +8,12 @@ import {
   tryParseJson,
   UsageError,
   Verdict,
-  validate,
 } from '@luffy/runner';
 import { gitUrl, parseRepo, readDiff } from '@luffy/runner/hosts/github';
 import { isOriginalTrace, readOriginalTrace } from '@luffy/runner/original';
 import * as z from 'zod';
-import { readJson } from '../cases/files.ts';
-import type { CaseInput } from '../cases/format.ts';
+import { isFolder, readStored } from '../cases/files.ts';
+import { type CaseInput, sha } from '../cases/format.ts';
 import type { NewCase } from '../cases/write.ts';
 import { defectOf, verdictFor } from './labels.ts';
 
@@ -25,8 +23,8 @@ const RegressionList = z
       id: z.string(),
       /** `owner/name` on GitHub, or a URL. */
       repo: z.string(),
-      base: z.string(),
-      head: z.string(),
+      base: sha,
+      head: sha,
       title: z.string(),
       language: z.string().optional(),
       verdict: Verdict,
@@ -60,9 +58,7 @@ export interface ImportedCase extends NewCase {
 /** Reads a list of regressions, or a trace of the original Luffy. Nothing is fetched. */
 export function importCases(path: string, options: ImportOptions): ImportedCase[] {
   const remedy = "Give a JSON list of regressions, or the folder of one of the original Luffy's traces.";
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
-    return validate(readJson(path, remedy), RegressionList, path).map((entry) => fromListEntry(entry, options));
-  }
+  if (!isFolder(path)) return readStored(path, RegressionList, remedy).map((entry) => fromListEntry(entry, options));
   if (isOriginalTrace(path)) return [fromTrace(readOriginalTrace(path), options)];
   throw new UsageError(`${path} is no trace of the original Luffy.`, `${remedy} For today's traces, use "promote".`);
 }
@@ -89,6 +85,7 @@ function fromTrace(trace: Trace, { env, base = baseOf(trace), provenance }: Impo
     throw new UsageError(`${trace.dir} names no repository or no commit.`, 'Import a trace whose pr.json is whole.');
   }
   if (!base) throw new UsageError(`${trace.dir} does not tell the base commit.`, 'Give it with --base.');
+  if (!sha.safeParse(base).success) throw new UsageError(`The base "${base}" is no full SHA.`, 'Give one with --base.');
   if (!review.verdict)
     throw new UsageError(`${trace.dir} holds no review.`, 'Import the trace of a run that finished.');
   const repo = parseRepo(change.repository);

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { messageOf, readTrace, UsageError } from '@luffy/runner';
 import {
   createGitHub,
@@ -21,7 +21,7 @@ export interface ReviewedOptions {
 /** Reads a trace folder or a pull request. A trace is only a copy of the state, so its pull request is asked first. */
 export async function readReviewed(target: string, options: ReviewedOptions): Promise<ReviewedChange> {
   const { env, repo, warn } = options;
-  if (!statSync(target, { throwIfNoEntry: false })) {
+  if (!existsSync(target)) {
     if (/^https?:|#\d+$/.test(target)) return fromPull(target, options);
     throw new UsageError(`${target} does not exist.`, "Give a trace folder, a pull request's URL or OWNER/REPO#N.");
   }

@@ -1,7 +1,15 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { LuffyError, plural, UsageError } from '@luffy/runner';
-import { type CaseLabels, type Results, type Run, readResults, writeResults } from './results.ts';
+import {
+  type CaseLabels,
+  RESULTS_FILE,
+  type Results,
+  type Run,
+  readResults,
+  resultsFile,
+  writeResults,
+} from './results.ts';
 
 export const BASELINE_FILE = 'baseline.json';
 export const GATE_FILE = 'gate.yml';
@@ -31,6 +39,12 @@ export function committedBaseline(suiteDir: string, engine: string): Results | u
   const file = suiteFile(suiteDir, BASELINE_FILE);
   const baseline = file === undefined ? undefined : readResults(file);
   return baseline?.arms[0]?.engine === engine ? baseline : undefined;
+}
+
+/** A run that wrote over its baseline would pass when it is repeated. */
+export function protectBaseline(baseline: string | false | undefined, outDir: string): void {
+  if (!baseline || resolve(resultsFile(baseline)) !== resolve(outDir, RESULTS_FILE)) return;
+  throw new UsageError(`The results would overwrite the baseline in ${outDir}.`, 'Give --out another folder.');
 }
 
 /** Leaves out what depends on the machine, so that the file changes only when a review does. */

@@ -1,11 +1,12 @@
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Review, toJson, UsageError, writeAtomically } from '@luffy/runner';
 import * as z from 'zod';
-import { readStored } from '../cases/files.ts';
+import { isFolder, readStored } from '../cases/files.ts';
 import { Case } from '../cases/format.ts';
 
 export const RESULTS_FILE = 'results.json';
+/** A run takes about 8 KB, and Node holds no string of 512 MB. */
+const MAX_RESULTS_MB = 500;
 
 /** A case's labels, as they stood when it ran. */
 export const CaseLabels = z.object({
@@ -64,10 +65,14 @@ export const Results = z.object({
 });
 export type Results = z.infer<typeof Results>;
 
-/** Reads a results file, or the one in a run's folder. */
+/** A results file is named as itself, or by its run's folder. */
+export function resultsFile(path: string): string {
+  return isFolder(path) ? join(path, RESULTS_FILE) : path;
+}
+
 export function readResults(path: string): Results {
-  const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, RESULTS_FILE) : path;
-  const results = readStored(file, Results, 'Give the results.json that `luffy-eval run` wrote.');
+  const file = resultsFile(path);
+  const results = readStored(file, Results, 'Give the results.json that `luffy-eval run` wrote.', MAX_RESULTS_MB);
   const expected = results.cases.flatMap(({ id }) => trialsOf(results.trials).map((trial) => `${id} trial ${trial}`));
   for (const arm of results.arms) {
     const found = new Set(
@@ -80,6 +85,14 @@ export function readResults(path: string): Results {
     }
   }
   return results;
+}
+
+/** For one side of a comparison, where a shard would leave most cases out unnoticed. */
+export function readWholeResults(path: string): Results {
+  const results = readResults(path);
+  const { index, count = 1 } = results.shard ?? {};
+  if (count === 1) return results;
+  throw new UsageError(`${path} is shard ${index}/${count}.`, 'Join the shards with `luffy-eval merge`.');
 }
 
 export function writeResults(file: string, results: Results): void {

@@ -7,6 +7,8 @@ export interface Reviewer {
   engine: Settings['engine'];
   /** Only what was chosen: `model`, limits, `exec`, `prices`. */
   settings: Partial<Settings>;
+  /** The limits that `--config` sets. A recording made under others says nothing about them. */
+  limits?: Partial<Settings>;
   promptsDir?: string;
   prompts: Record<string, string>;
 }

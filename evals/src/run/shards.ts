@@ -1,9 +1,9 @@
-import { cpSync, existsSync, statSync } from 'node:fs';
+import { cpSync, existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { sha256, UsageError } from '@luffy/runner';
 import type { LoadedCase } from '../cases/load.ts';
 import { modelsIn } from './replay.ts';
-import { type Results, readResults } from './results.ts';
+import { type Results, readResults, resultsFile } from './results.ts';
 
 export interface Shard {
   index: number;
@@ -23,7 +23,7 @@ export function takeShard(
 export function mergeShards(paths: string[], outDir: string): Results {
   const results = mergeResults(paths.map((path) => [path, readResults(path)]));
   for (const path of paths) {
-    const dir = statSync(path).isDirectory() ? path : dirname(path);
+    const dir = dirname(resultsFile(path));
     const folders = ['traces', 'suite'].filter(
       (name) => existsSync(join(dir, name)) && resolve(dir) !== resolve(outDir),
     );

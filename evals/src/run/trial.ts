@@ -48,9 +48,17 @@ export interface LiveTrial {
 export async function replayTrial(trial: Trial, file: string, bench: Bench): Promise<Run> {
   const { prepared, reviewer } = trial;
   const recording = readRecording(file);
-  const remedy = `Run "luffy-eval record --engine ${reviewer.engine} --case ${prepared.case.id}".`;
+  const remedy = `Run "luffy-eval record --engine ${reviewer.engine} --case ${prepared.case.id}", with the same --cases, --config and --prompts.`;
   if (!recording)
     return runOf(trial, { kind: 'unrecorded', message: `It has no ${reviewer.engine} recording. ${remedy}` });
+  const [limit, now] =
+    Object.entries(reviewer.limits ?? {}).find(([name, value]) => recording.settings[name] !== value) ?? [];
+  if (limit) {
+    return runOf(trial, {
+      kind: 'stale',
+      message: `${limit} was ${recording.settings[limit]} and is now ${now}. ${remedy}`,
+    });
+  }
   const outside = isOutside(reviewer.engine);
   const obstacle = prepared.unreachable ?? (outside ? await bench.toolchain() : null);
   if (obstacle) return runOf(trial, { kind: 'failed', message: obstacle });

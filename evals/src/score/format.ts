@@ -130,7 +130,7 @@ export const Report = z.object({
   cases: z.array(CaseLabels),
   /** A baseline comes first. */
   arms: z.array(ScoredArm),
-  /** Checks of each arm when there is no baseline. */
+  /** Checks that need no baseline: of each arm when there is none, or when it lacks some cases. */
   checks: z.array(Check),
   comparisons: z.array(Comparison),
 });

@@ -1,4 +1,4 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, rmSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { git, packageRoot, UsageError } from '@luffy/runner';
 import { describe, expect, it } from 'vitest';
@@ -6,6 +6,8 @@ import { luffyEval } from '../../../testing/cli.ts';
 import { createRepo, tempDir } from '../../../testing/repo.ts';
 import { loadSuite } from '../../src/cases/load.ts';
 import { gitSource, prepareCase } from '../../src/cases/prepare.ts';
+import { readResults } from '../../src/run/results.ts';
+import { finds, saved, withArm } from '../gate/results.ts';
 import { BROKEN, CLEAN, caseOf, createSuite, DEFECT, FIXTURE, suiteFiles, write } from '../run/suite.ts';
 
 const prepare = (suite: string) => prepareCase(loadSuite(suite).cases[0], tempDir(), {});
@@ -42,6 +44,7 @@ describe('a case that does not load is named by file and field', () => {
 
   it.each([
     [{ 'sum/case.json': '{"title": ' }, 'is not JSON'],
+    [{ 'sum/case.json': '{\n"title": "a",\n}' }, 'on line 3'],
     [{ 'sum/case.json': '' }, 'is not JSON'],
     [{ 'sum/case.json': 'null' }, 'expected object'],
     [{ 'sum/change.patch': '' }, 'source.patch: change.patch does not apply'],
@@ -65,12 +68,37 @@ it.each([
     () => ['--cases', createSuite({ sum: { defects: [{ ...DEFECT, line: 9 }] } })],
     'defects.0.line',
   ],
+  ['an unset variable as the baseline', () => ['--baseline', ''], '--baseline is empty'],
   ['a shard past the count', () => ['--shard', '3/2'], 'Write i/n'],
   ['a limit in a replay', () => ['--max-review-cost', '1'], '--max-review-cost is for live runs'],
 ])('exits 2 for %s', async (_, args, fault) => {
   const { code, stderr, stdout } = await luffyEval(['run', ...args()]);
   expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
   expect(stderr).toContain(fault);
+});
+
+it.each([
+  ['sum/case.json', 65, 'case.json is over 64 MB'],
+  ['sum/change.patch', 65, 'change.patch is over 64 MB'],
+  ['sum/recordings/agent.json', 65, 'agent.json is over 64 MB'],
+  ['fixtures/shop/dump.sql', 65, 'source.fixture: it is over 64 MB'],
+  ['baseline.json', 501, 'baseline.json is over 500 MB'],
+])('refuses a huge %s', async (name, megabytes, fault) => {
+  const suite = write(createSuite(), { [name]: '' });
+  truncateSync(join(suite, name), megabytes * 2 ** 20);
+  expect(await luffyEval(['run', '--cases', suite])).toMatchObject({ code: 2, stderr: expect.stringContaining(fault) });
+});
+
+it('refuses a device, which has no size', async () => {
+  const suite = createSuite();
+  rmSync(join(suite, 'sum/change.patch'));
+  symlinkSync('/dev/null', join(suite, 'sum/change.patch'));
+  expect(await faultIn(suite)).toContain('it is a device');
+});
+
+it('opens results that are larger than a case may be', () => {
+  const file = saved(withArm(finds(20), { prompts: { 'system.md': 'x'.repeat(65 * 2 ** 20) } }));
+  expect(readResults(file).cases).toHaveLength(32);
 });
 
 it('selects by id, tag and split, leaves drafts out, and refuses a filter that matches nothing', () => {

@@ -29,7 +29,7 @@ it('imports a list as cases that run live, and show the engine no later commit',
 });
 
 it.each([
-  [{ head: 'main' }, 'source.head'],
+  [{ head: 'main' }, 'list.json: 1.head'],
   [{ id: '../out' }, 'cannot name a case'],
   [{ id: 'sum' }, 'Two cases would be written'],
   [{ verdict: 'MAYBE' }, 'list.json: 1.verdict'],

@@ -51,10 +51,11 @@ test('--split compares a part, and --matches lists each finding and miss beside 
 test.each([
   ['does not exist', ['none.json', good]],
   ['is not JSON', [fileOf('{'), good]],
-  ['No case is selected', [good, good, '--case', 'none']],
+  ['--case typo matches no case', [good, good, '--case', 'case-01,typo']],
+  ['results.json/x cannot be read', [`${good}/x`, good]],
   ['margin', [good, good, '--margin', '15']],
   ['the nearest valid one is "margin"', [good, good, '--gate', fileOf('margn: 0.1')]],
-  ['Give --out a folder', [good, good, '--out', good]],
+  ['Choose another folder', [good, good, '--out', good]],
   ['luffy-eval merge', [good, saved({ ...finds(20), shard: { index: 1, count: 2, suite: '' } })]],
 ])('bad input is exit 2: %s', async (message, args) => {
   expect(await luffyEval(['compare', ...args])).toMatchObject({

@@ -21,6 +21,13 @@ it('goes red for a worse model and for a doubled cost', async () => {
   }
 });
 
+it('never passes a case that could not start, in the exit code or the report', async () => {
+  const source = { git: 'gone', base: 'a'.repeat(40), head: 'b'.repeat(40) };
+  const args = ['--cases', createSuite({ far: { source }, sum: {} }), ...QUICK, '--trials', '1', '--format', 'json'];
+  const { code, stdout } = await (await startEval()).run('run', '--live', ...args, '--max-error-rate', '1');
+  expect([code, JSON.parse(stdout).outcome]).toEqual([3, 'inconclusive']);
+});
+
 it('gives each model and trial its own sample, and rescores them by new labels for nothing', async () => {
   const suite = createSuite();
   const { run, model, cwd } = await startEval((_, index) => submit({ findings: index < 2 ? [FINDING] : [] }));

@@ -84,6 +84,41 @@ it('never passes a case without a recording, or one that left the suite', async 
   expect(await replay(recorded, ['--case', 'clean'])).toMatchObject({ code: 0 });
 });
 
+it('holds a case that the baseline lacks to the thresholds, and reports what the exit code says', async () => {
+  const suite = copy();
+  const outcome = async (...args: string[]) => {
+    const { code, out } = await replay(suite, args);
+    return [code, readJson(out, 'report.json').outcome];
+  };
+  write(suite, { 'new/case.json': caseOf(), 'new/change.patch': patchOf({ 'total.sh': BROKEN }) });
+  expect(await outcome()).toEqual([3, 'inconclusive']);
+
+  cpSync(join(suite, 'sum/recordings'), join(suite, 'new/recordings'), { recursive: true });
+  const missed = { path: 'invoice.sh', line: 1, severity: 'high', description: 'Other.', must_find: true };
+  write(suite, { 'new/case.json': caseOf({ defects: [missed] }) });
+  expect(await outcome()).toEqual([1, 'regression']);
+
+  // This still replays, but is no longer the baseline's case.
+  write(suite, { 'sum/case.json': caseOf({ memory: [] }) });
+  expect(await outcome('--case', 'sum')).toEqual([3, 'inconclusive']);
+});
+
+it('is stale under a limit of --config that it was not recorded with', async () => {
+  const config = (text: string) => ['--config', join(write(tempDir(), { 'luffy.yml': text }), 'luffy.yml')];
+  const { code, stderr } = await replay(recorded, config('max-steps: 1\n'));
+  expect(code).toBe(3);
+  expect(stderr).toContain('stale: max-steps was 30 and is now 1');
+  expect(await replay(recorded, config('max-seconds: 60\n'))).toMatchObject({ code: 0 });
+});
+
+it('does not write over its own baseline', async () => {
+  const { out } = await replay(recorded, ['--case', 'clean']);
+  expect(await luffyEval(['run', '--cases', recorded, '--baseline', out, '--out', out])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('would overwrite the baseline'),
+  });
+});
+
 it('names a recording that is damaged', async () => {
   const { code, stderr } = await replay(write(copy(), { 'sum/recordings/agent.json': '{"schema_version": 1}' }));
   expect(code).toBe(2);
@@ -124,19 +159,14 @@ it('merges shards into what one machine gives, and refuses an incomplete set', a
   expect(shards.map(({ code }) => code)).toEqual([0, 0, 0]);
   const [one, two, three] = shards.map(({ out }) => out) as [string, string, string];
   const out = tempDir();
-  const merged = await luffyEval([
-    'merge',
-    three,
-    one,
-    two,
-    '--baseline',
-    join(recorded, 'baseline.json'),
-    '--out',
-    out,
-  ]);
+  const merged = await luffyEval(['merge', three, one, two, '--cases', recorded, '--out', out]);
   expect(merged).toMatchObject({ code: 0, stdout: whole.stdout });
   expect(readJson(out, 'results.json')).toEqual(whole.results);
   expect(existsSync(join(out, whole.runs[1].review.trace))).toBe(true);
+  const strict = write(copy(), { 'gate.yml': 'max-cost-per-review: 0.000001\n' });
+  expect(await luffyEval(['merge', one, two, three, '--cases', strict])).toMatchObject({ code: 1 });
+  expect((await luffyEval(['merge', one, two, three])).stderr).toContain('thresholds and baseline are not used');
+  expect(await replay(recorded, ['--baseline', one])).toMatchObject({ code: 2 });
   expect(await luffyEval(['merge', one, three])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('2/3 is missing'),

@@ -1,15 +1,12 @@
-import { statSync } from 'node:fs';
-import { globMatcher, UsageError } from '@luffy/runner';
+import { UsageError } from '@luffy/runner';
 import { type Command, Option } from 'commander';
 import { SPLITS } from '../../cases/format.ts';
-import { type CaseLabels, type Results, readResults } from '../../run/results.ts';
+import { type Selection, select } from '../../cases/load.ts';
+import { type Results, readWholeResults } from '../../run/results.ts';
 import { addReportOptions, type ReportOptions, report } from '../report.ts';
 import { list } from '../suite-options.ts';
 
-interface CompareOptions extends ReportOptions {
-  split?: CaseLabels['split'];
-  case?: string[];
-  tag?: string[];
+interface CompareOptions extends ReportOptions, Selection {
   out?: string;
 }
 
@@ -25,33 +22,15 @@ export function addCompare(program: Command): void {
     .option('--common', 'Only the cases that both sides have.')
     .option('--out <dir>', 'Also write report.md, report.json, report.html and junit.xml here.');
   addReportOptions(command).action(async (baselinePath: string, candidatePath: string, options: CompareOptions) => {
-    if (options.out && statSync(options.out, { throwIfNoEntry: false })?.isFile()) {
-      throw new UsageError(`${options.out} is a file.`, 'Give --out a folder.');
-    }
-    const [baseline, candidate] = [readWhole(baselinePath), readWhole(candidatePath)];
+    const [baseline, candidate] = [readWholeResults(baselinePath), readWholeResults(candidatePath)];
     // Both sides are cut by the baseline's tags and splits, like all else that the labels say.
     const known = [
       ...baseline.cases,
       ...candidate.cases.filter(({ id }) => !baseline.cases.some((old) => old.id === id)),
     ];
-    const ids = new Set(known.filter((labels) => isSelected(labels, options)).map(({ id }) => id));
+    const ids = new Set(select(known, options, 'these results').map(({ id }) => id));
     if (ids.size === 0) throw new UsageError('No case is selected.', 'Check --split, --case and --tag.');
     const cut = (results: Results): Results => ({ ...results, cases: results.cases.filter(({ id }) => ids.has(id)) });
     process.exitCode = await report(cut(candidate), cut(baseline), options, options.out);
   });
-}
-
-function readWhole(path: string): Results {
-  const results = readResults(path);
-  if (!results.shard || results.shard.count === 1) return results;
-  throw new UsageError(
-    `${path} is shard ${results.shard.index}/${results.shard.count}.`,
-    'Join the shards with `luffy-eval merge`.',
-  );
-}
-
-function isSelected({ id, split, tags }: CaseLabels, options: CompareOptions): boolean {
-  if (options.split && split !== options.split) return false;
-  if (options.tag && !options.tag.some((tag) => tags.includes(tag))) return false;
-  return !options.case || globMatcher(options.case)(id);
 }

@@ -1,25 +1,54 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { UsageError } from '@luffy/runner';
+import { printProgress } from '@luffy/runner/cli';
 import type { Command } from 'commander';
+import { CASE_FILE } from '../../cases/format.ts';
+import { loadSuite } from '../../cases/load.ts';
+import { committedBaseline, GATE_FILE, keepCases, protectBaseline, suiteFile } from '../../run/baseline.ts';
 import { ensureWritable } from '../../run/bench.ts';
-import { readResults } from '../../run/results.ts';
+import { readWholeResults } from '../../run/results.ts';
 import { mergeShards } from '../../run/shards.ts';
 import { conclude } from '../conclude.ts';
 import { addReportOptions, type ReportOptions } from '../report.ts';
-import { OUT_FOLDER } from '../suite-options.ts';
+import { OUT_FOLDER, suiteDirOf } from '../suite-options.ts';
+
+interface MergeOptions extends ReportOptions {
+  cases?: string;
+  baseline?: string;
+  out: string;
+}
 
 export function addMerge(program: Command): void {
   const command = program
     .command('merge')
     .description('Join the shards of a run into the results that one machine would have given.')
     .argument('<results...>', "each shard's folder, or its results.json")
-    .option('--baseline <file>', 'results to compare with')
+    .option('--cases <dir>', "the shards' suite, for its gate.yml and baseline.json (default: as in `run`)")
+    .option('--baseline <file>', "results to compare with (default for a replay: the suite's baseline.json)")
     .option('--out <dir>', 'receives the results, reports and traces', join(OUT_FOLDER, 'merged'));
-  addReportOptions(command).action(
-    async (paths: string[], options: ReportOptions & { baseline?: string; out: string }) => {
-      const baseline = options.baseline === undefined ? undefined : readResults(options.baseline);
-      ensureWritable(options.out);
-      const results = mergeShards(paths, options.out);
-      process.exitCode = await conclude(results, baseline, options, options.out);
-    },
-  );
+  addReportOptions(command).action(async (paths: string[], options: MergeOptions) => {
+    process.exitCode = await merge(paths, options);
+  });
+}
+
+/** Shards are not judged, so the suite's thresholds and baseline apply here, as they do in `run`. */
+async function merge(paths: string[], options: MergeOptions): Promise<number> {
+  let baseline = options.baseline === undefined ? undefined : readWholeResults(options.baseline);
+  protectBaseline(options.baseline, options.out);
+  ensureWritable(options.out);
+  const results = mergeShards(paths, options.out);
+  const suite = suiteDirOf(options);
+  const ids = new Set(results.cases.map(({ id }) => id));
+  const foreign = [...ids].find((id) => !existsSync(join(suite, id, CASE_FILE)));
+  if (foreign !== undefined) {
+    const remedy = "Give --cases the shards' suite.";
+    if (options.cases !== undefined) throw new UsageError(`${suite} has no case ${foreign}.`, remedy);
+    printProgress(`The suite is not at hand, so its own thresholds and baseline are not used. ${remedy}`);
+    return conclude(results, baseline, options, options.out);
+  }
+  if (results.mode === 'replay') baseline ??= committedBaseline(suite, results.arms[0]?.engine ?? '');
+  const filtered = loadSuite(suite).cases.length > ids.size;
+  if (baseline && filtered) baseline = keepCases(baseline, (id) => ids.has(id));
+  return conclude(results, baseline, { ...options, gate: options.gate ?? suiteFile(suite, GATE_FILE) }, options.out);
 }

@@ -7,6 +7,7 @@ import { writeCase } from '../../cases/write.ts';
 import { type Candidate, draftCase, findFixes, traceFix } from '../../grow/mine.ts';
 import { openHistory, type Repository } from '../../grow/mine-history.ts';
 import { renderSection } from '../../report/index.ts';
+import { ensureWritable } from '../../run/bench.ts';
 
 interface MineOptions {
   repo: string;
@@ -33,6 +34,7 @@ async function mine(options: MineOptions): Promise<void> {
   if ((await git(['rev-parse', '--is-shallow-repository'], repository.at)) === 'true') {
     printProgress('This clone is shallow, so older commits cannot be found. Run `git fetch --unshallow` in it.');
   }
+  if (options.cases !== undefined) ensureWritable(options.cases);
   const fixes = options.fix === undefined ? findFixes(repository, options.limit) : [tip];
   printProgress(`Following ${plural(fixes.length, 'fix', 'fixes')}.`);
   const traced: Candidate[][] = [];

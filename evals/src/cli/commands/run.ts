@@ -1,13 +1,14 @@
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { EXIT, plainText, UsageError } from '@luffy/runner';
 import { positiveInteger, printProgress } from '@luffy/runner/cli';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { isFolder } from '../../cases/files.ts';
 import {
   baselineToUpdate,
   committedBaseline,
   GATE_FILE,
   keepCases,
+  protectBaseline,
   relabel,
   suiteFile,
   writeBaseline,
@@ -16,7 +17,7 @@ import { ensureWritable, withBench } from '../../run/bench.ts';
 import { estimateLive, type LiveOptions, runLive } from '../../run/live.ts';
 import { recordingFile, writeRecording } from '../../run/recording.ts';
 import { labelsOf, replay } from '../../run/replay.ts';
-import { type Results, readResults } from '../../run/results.ts';
+import { type Results, readResults, readWholeResults } from '../../run/results.ts';
 import type { Reviewer } from '../../run/reviewer.ts';
 import { type Shard, takeShard } from '../../run/shards.ts';
 import { conclude, judge } from '../conclude.ts';
@@ -103,7 +104,7 @@ async function run(options: RunOptions): Promise<number> {
   if (!reviewer || (reviewers.length > 1 && !options.live)) {
     throw new UsageError('A replay is of the one model that was recorded.', 'Add --live to compare several.');
   }
-  if (options.recordings && !statSync(options.recordings, { throwIfNoEntry: false })?.isDirectory()) {
+  if (options.recordings && !isFolder(options.recordings)) {
     throw new UsageError(`${options.recordings} is not a folder.`, 'Point --recordings at a suite.');
   }
   const selected = casesOf(options);
@@ -119,6 +120,7 @@ async function run(options: RunOptions): Promise<number> {
   const baseline = target ? undefined : baselineOf(options, reviewer);
   const part = shard ? `-${shard.index}-of-${shard.count}` : '';
   const outDir = live?.outDir ?? options.out ?? join(OUT_FOLDER, `replay-${reviewer.engine}${part}`);
+  protectBaseline(options.baseline, outDir);
   ensureWritable(outDir);
   const ran = await withBench(cases, benchOptionsOf(options), (bench) =>
     live ? runLive(bench, reviewers, live) : replay(bench, reviewer, { outDir, recordings: options.recordings }),
@@ -145,7 +147,7 @@ function liveOptionsFor(options: RunOptions, reviewers: Reviewer[]): LiveOptions
 }
 
 function baselineOf(options: RunOptions, reviewer: Reviewer): Results | undefined {
-  if (options.baseline) return readResults(options.baseline);
+  if (options.baseline) return (options.shard ? readResults : readWholeResults)(options.baseline);
   if (options.baseline === false || options.live || options.shard) return undefined;
   const baseline = committedBaseline(suiteDirOf(options), reviewer.engine);
   if (!baseline) printProgress(`The suite has no baseline for the ${reviewer.engine} engine, so nothing is compared.`);
@@ -174,7 +176,7 @@ async function rescore(path: string, options: RunOptions): Promise<number> {
       printProgress(`Changed or gone since, so scored by the saved labels: ${outdated.join(', ')}.`);
     results = relabel(kept, labels);
   }
-  const baseline = options.baseline ? alignWith(results, readResults(options.baseline), options) : undefined;
+  const baseline = options.baseline ? alignWith(results, readWholeResults(options.baseline), options) : undefined;
   return judge(results, baseline, options, options.out);
 }
 

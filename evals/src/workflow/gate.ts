@@ -1,12 +1,17 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { code, EXIT, messageOf, plural, prose, tryParseJson } from '@luffy/runner';
+import { loadSuite } from '../cases/load.ts';
 import { conclude } from '../cli/conclude.ts';
+import { readThresholds } from '../gate/index.ts';
 import { BASELINE_FILE, GATE_FILE, suiteFile, unanswered } from '../run/baseline.ts';
+import { withBench } from '../run/bench.ts';
+import { readRecording, recordingFile } from '../run/recording.ts';
 import { type Results, readResults } from '../run/results.ts';
 import { mergeShards } from '../run/shards.ts';
 import { append, type Context, comment } from './context.ts';
-import { Plan } from './plan.ts';
+import { Plan, reviewerOf } from './plan.ts';
 import { prepareUpdate } from './update.ts';
 
 /** Receives the merged results and the reports. */
@@ -31,6 +36,9 @@ export async function gate(context: Context): Promise<number> {
       ? await judge(plan, context).catch((error) => unfinished(prose(messageOf(error))))
       : unfinished('An earlier job did not finish, so nothing was measured. Its log says why.');
   const { notes, reports } = judgement;
+  if (inputs.prompts && !['base', 'head'].some((side) => existsSync(join(side, inputs.prompts)))) {
+    notes.push(`Neither side has the folder ${code(inputs.prompts)}, so the built-in prompts were used.`);
+  }
 
   // What was never measured cannot be accepted.
   const open = judgement.exitCode === EXIT.noAnswer && reports.length > 0;
@@ -50,7 +58,21 @@ export async function gate(context: Context): Promise<number> {
   return acceptor ? EXIT.done : judgement.exitCode;
 }
 
+/** Once merged, head's suite judges every change, its own repair included. So it must load, although it is not run. */
+async function checkSuite(dir: string, engine: string): Promise<void> {
+  if (!existsSync(dir)) return;
+  const [gateFile, baselineFile] = [suiteFile(dir, GATE_FILE), suiteFile(dir, BASELINE_FILE)];
+  if (gateFile) readThresholds(gateFile);
+  if (baselineFile) readResults(baselineFile);
+  const { cases } = loadSuite(dir);
+  for (const item of cases) readRecording(recordingFile(item.dir, engine));
+  // This job fetches no repository that a change names.
+  const fixtures = cases.filter(({ source }) => 'fixture' in source);
+  await withBench(fixtures, { concurrency: availableParallelism() }, async () => undefined);
+}
+
 async function judge(plan: Plan, context: Context): Promise<Judgement> {
+  await checkSuite(join('head', context.inputs.cases), reviewerOf('head', context).engine);
   const baseSuite = join('base', context.inputs.cases);
   const merged = (name: string): Results =>
     mergeShards(

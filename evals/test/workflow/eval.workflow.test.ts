@@ -195,6 +195,13 @@ jobs:
     expect(pull.comments[0]?.body).toContain('An earlier job did not finish');
   });
 
+  it('does not let a change merge a suite that would fail every later one', async () => {
+    const pull = open({ 'golden-traces/gate.yml': 'margn: 0.1\n' });
+    const { exitCode, log, summary } = await trigger(pull, { label: 'eval-accept' });
+    expect(exitCode, log).toBe(1);
+    expect(summary).toMatch(/unknown key .*margn.*Neither side has the folder `prompts`/s);
+  });
+
   it('ranks a list of models on dispatch', async () => {
     const { exitCode, log, artifacts } = await actions.run({
       ...{ repository, event: 'workflow_dispatch', servers: [model.url], secrets: { KEY } },

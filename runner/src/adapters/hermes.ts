@@ -1,13 +1,24 @@
 import { type EngineJob, MOUNT_PATH } from '../index.ts';
 import { instructionsFor } from './instructions.ts';
-import { CONTEXT_TOKENS, INSTALL_PATH, MODEL_ALIAS, MODEL_URL, type Program, SCRATCH_PATH } from './program.ts';
+import {
+  CONTEXT_TOKENS,
+  INSTALL_PATH,
+  MODEL_ALIAS,
+  MODEL_URL,
+  type Program,
+  RIPGREP,
+  SCRATCH_PATH,
+} from './program.ts';
 
 const VERSION = '0.19.0';
 
 // This is `hermes -z`, but for three things. A large diff does not fit in an argument, its own `file` toolset can
 // write, and it would put its own Python first on the terminal's PATH, ahead of the project's.
+// Without ripgrep it falls back to a grep that skips the folder `.`, and reports that nothing matches.
 const START = `
-import sys, toolsets
+import os, sys
+os.environ["PATH"] = "${RIPGREP.bin}:" + os.environ["PATH"]
+import toolsets
 from hermes_cli.oneshot import run_oneshot
 from tools.environments import local
 local._HERMES_BIN_DIR = None
@@ -18,7 +29,7 @@ sys.exit(run_oneshot(sys.stdin.read(), toolsets="review"))
 export const hermes: Program = {
   title: 'Hermes',
   version: VERSION,
-  source: { registry: 'pypi', packages: [`hermes-agent==${VERSION}`], minors: [12, 13, 11] },
+  source: { npm: [RIPGREP.package], pip: { packages: [`hermes-agent==${VERSION}`], minors: [12, 13, 11] } },
   selfTest: ['bin/python', '-I', '-c', 'import hermes_cli.oneshot'],
   loads: ['.hermes', '.hermes.md', 'HERMES.md', 'AGENTS.md', 'CLAUDE.md', '.cursorrules', '.cursor'],
   omit: [

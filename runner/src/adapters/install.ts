@@ -1,11 +1,15 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { dataDir, removeTree, runProcess, secretsIn, toJson, tryParseJson, UsageError } from '../index.ts';
+import { dataDir, removeTree, runProcess, secretsIn, toJson, tryLock, tryParseJson, UsageError } from '../index.ts';
 import type { Program } from './program.ts';
 
 const RECEIPT_FILE = 'luffy-engine.json';
 const INSTALL_MINUTES = 15;
+// Wheels only, and no scripts: no package runs a build outside the sandbox.
+const PIP_INSTALL = ['-I', '-m', 'pip', 'install', '-q', '--only-binary=:all:'];
+const NPM_INSTALL = ['npm', 'install', '--ignore-scripts', '--no-audit', '--no-fund'];
 
 /** Written last, so a folder without it is an install that did not finish. */
 const Receipt = z.object({
@@ -32,11 +36,15 @@ function folderOf(name: string, program: Program, env: NodeJS.ProcessEnv): strin
   return resolve(env.LUFFY_ENGINES_DIR || join(dataDir(env), 'engines'), `${name}-${program.version}`);
 }
 
+export function packagesOf({ source }: Program): string[] {
+  return [...(source.pip?.packages ?? []), ...(source.npm ?? [])];
+}
+
 export function findInstallation(name: string, program: Program, env: NodeJS.ProcessEnv): Installation | null {
   const dir = folderOf(name, program, env);
   const file = join(dir, RECEIPT_FILE);
   const receipt = Receipt.safeParse(existsSync(file) && tryParseJson(readFileSync(file, 'utf8'))).data;
-  if (receipt?.packages.join() !== program.source.packages.join()) return null;
+  if (receipt?.packages.join() !== packagesOf(program).join()) return null;
   // A folder restored from a cache may have outlived its Python.
   return receipt.runtime.every((path) => existsSync(path)) ? { dir, runtime: receipt.runtime } : null;
 }
@@ -48,10 +56,28 @@ export async function install(name: string, program: Program, options: InstallOp
   if (process.platform !== 'linux') {
     throw new UsageError(`${program.title} needs the sandbox, which needs Linux.`, 'Use `agent` or `single` here.');
   }
-  const { source } = program;
-  const runtime = source.registry === 'pypi' ? await findPython(program.title, source.minors, options) : [];
   const dir = folderOf(name, program, env);
   mkdirSync(dirname(dir), { recursive: true });
+  const unlock = tryLock(`${dir}.lock`);
+  if (!unlock) return sleep(500, undefined, { signal }).then(() => install(name, program, options));
+  try {
+    // Another install may have finished just now, and a review may be running from it.
+    return findInstallation(name, program, env) ?? (await installInto(dir, name, program, options));
+  } finally {
+    unlock();
+  }
+}
+
+async function installInto(
+  dir: string,
+  name: string,
+  program: Program,
+  options: InstallOptions,
+): Promise<Installation> {
+  const { env = process.env, signal } = options;
+  const { npm, pip } = program.source;
+  const packages = packagesOf(program);
+  const runtime = pip ? await findPython(program.title, pip.minors, options) : [];
   const draft = mkdtempSync(join(dirname(dir), `.${basename(dir)}-`));
 
   const step = async (command: string[], extra: NodeJS.ProcessEnv = {}): Promise<void> => {
@@ -61,7 +87,7 @@ export async function install(name: string, program: Program, options: InstallOp
     if (result.exitCode === 0) return;
     const said = `${result.stdout}${result.stderr}`.trim().slice(-1500);
     const cause = result.timedOut ? `it took over ${INSTALL_MINUTES} minutes` : said;
-    const needs = source.registry === 'npm' ? 'npm' : "Python's venv module (python3-venv on Debian)";
+    const needs = [npm && 'npm', pip && "Python's venv module (python3-venv on Debian)"].filter(Boolean).join(', ');
     throw new UsageError(
       `${program.title} could not be installed: ${cause}\n`,
       `It needs ${needs} and a way to the package registry. Run \`luffy engine install ${name}\` again.`,
@@ -69,46 +95,23 @@ export async function install(name: string, program: Program, options: InstallOp
   };
 
   try {
-    options.onProgress?.(`Installing ${source.packages.join(' and ')}`);
+    options.onProgress?.(`Installing ${packages.join(' and ')}`);
     const [python] = runtime;
-    if (python) {
+    if (pip && python) {
       await step([python, '-I', '-m', 'venv', '.']);
-      // Wheels only, like `--ignore-scripts` below: no package runs a build script outside the sandbox.
-      await step([
-        join(draft, 'bin/python'),
-        '-I',
-        '-m',
-        'pip',
-        'install',
-        '-q',
-        '--only-binary=:all:',
-        ...source.packages,
-      ]);
-    } else {
-      await step([
-        'npm',
-        'install',
-        '--prefix',
-        draft,
-        '--ignore-scripts',
-        '--no-audit',
-        '--no-fund',
-        ...source.packages,
-      ]);
+      await step([join(draft, 'bin/python'), ...PIP_INSTALL, ...pip.packages]);
     }
+    if (npm) await step([...NPM_INSTALL, '--prefix', draft, ...npm]);
     const [executable = '', ...args] = program.selfTest;
     await step([join(draft, executable), ...args], { HOME: join(draft, 'home') });
     await removeTree(join(draft, 'home'));
-    writeFileSync(join(draft, RECEIPT_FILE), toJson({ schema_version: 1, packages: source.packages, runtime }));
-    // Another install may have finished meanwhile, and a review may be running from it.
-    if (!findInstallation(name, program, env)) {
-      await removeTree(dir);
-      renameSync(draft, dir);
-    }
+    writeFileSync(join(draft, RECEIPT_FILE), toJson({ schema_version: 1, packages, runtime }));
+    await removeTree(dir);
+    renameSync(draft, dir);
   } finally {
     await removeTree(draft);
   }
-  return findInstallation(name, program, env) ?? { dir, runtime };
+  return { dir, runtime };
 }
 
 /** Keeps registry, proxy and certificate settings, and drops secrets. */

@@ -1,18 +1,24 @@
 import { MOUNT_PATH } from '../index.ts';
 import { instructionsFor } from './instructions.ts';
-import { CONTEXT_TOKENS, INSTALL_PATH, MODEL_ALIAS, MODEL_URL, type Program, SCRATCH_PATH } from './program.ts';
+import {
+  CONTEXT_TOKENS,
+  INSTALL_PATH,
+  MODEL_ALIAS,
+  MODEL_URL,
+  type Program,
+  RIPGREP,
+  SCRATCH_PATH,
+} from './program.ts';
 
 const VERSION = '1.19.5';
 // `opencode-ai` is a script that picks one of these. The baseline build also runs on processors without AVX2.
 const BINARY = process.arch === 'arm64' ? 'opencode-linux-arm64' : 'opencode-linux-x64-baseline';
-// Without ripgrep on PATH it would try to download one.
-const RIPGREP = `@vscode/ripgrep-linux-${process.arch}`;
 const DISABLED = 'AUTOUPDATE MODELS_FETCH LSP_DOWNLOAD DEFAULT_PLUGINS PROJECT_CONFIG CLAUDE_CODE EXTERNAL_SKILLS';
 
 export const opencode: Program = {
   title: 'OpenCode',
   version: VERSION,
-  source: { registry: 'npm', packages: [`${BINARY}@${VERSION}`, `${RIPGREP}@1.18.0`] },
+  source: { npm: [`${BINARY}@${VERSION}`, RIPGREP.package] },
   selfTest: [`node_modules/${BINARY}/bin/opencode`, '--version'],
   loads: ['.opencode', 'opencode.json', 'opencode.jsonc', 'AGENTS.md', 'CLAUDE.md', 'CONTEXT.md'],
   omit: [/^ *Today's date: .*\n/m],
@@ -25,7 +31,8 @@ export const opencode: Program = {
     env: {
       ...Object.fromEntries(DISABLED.split(' ').map((feature) => [`OPENCODE_DISABLE_${feature}`, '1'])),
       OPENCODE_PURE: '1',
-      PATH: `${INSTALL_PATH}/node_modules/${RIPGREP}/bin:/usr/bin:/bin`,
+      // Without ripgrep on PATH it would try to download one.
+      PATH: `${RIPGREP.bin}:/usr/bin:/bin`,
       npm_config_offline: 'true',
     },
     files: {

@@ -33,7 +33,7 @@ sys.exit(status)
 export const prAgent: Program = {
   title: 'PR-Agent',
   version: VERSION,
-  source: { registry: 'pypi', packages: [`pr-agent==${VERSION}`], minors: [12, 13, 14] },
+  source: { pip: { packages: [`pr-agent==${VERSION}`], minors: [12, 13, 14] } },
   selfTest: ['bin/python', '-I', '-c', 'import pr_agent.config_loader'],
   loads: [],
   omit: [/^Today's Date: .*\n/m],

@@ -1,11 +1,12 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { luffy } from '../../../testing/cli.ts';
 import { tempDir } from '../../../testing/repo.ts';
 import { hermes } from '../../src/adapters/hermes.ts';
 import { installEngine, listEngines, loadEngine } from '../../src/adapters/index.ts';
+import { install, packagesOf } from '../../src/adapters/install.ts';
 import { UsageError } from '../../src/index.ts';
 import { endpoint, shop } from './shop.ts';
 
@@ -46,6 +47,19 @@ test('a failed install leaves nothing behind', async () => {
   expect(readdirSync(env.LUFFY_ENGINES_DIR)).toEqual([]);
 });
 
+test('installs that start together replace a damaged folder once', async () => {
+  const env = { LUFFY_ENGINES_DIR: tempDir() };
+  const dir = join(env.LUFFY_ENGINES_DIR, `hermes-${hermes.version}`);
+  mkdirSync(join(dir, 'leftover'), { recursive: true });
+  const program = { ...hermes, source: {}, selfTest: [relative(dir, process.execPath), '--version'] };
+  const started = [];
+  const options = { env, onProgress: (line) => started.push(line) };
+  const installs = await Promise.all([1, 2, 3].map(() => install('hermes', program, options)));
+  expect(installs).toEqual(Array(3).fill({ dir, runtime: [] }));
+  expect(started).toHaveLength(1);
+  expect(readdirSync(env.LUFFY_ENGINES_DIR, { recursive: true })).toHaveLength(2);
+});
+
 test('a folder counts as installed only with a receipt for these packages, and with its Python', () => {
   const env = { LUFFY_ENGINES_DIR: tempDir() };
   const dir = join(env.LUFFY_ENGINES_DIR, `hermes-${hermes.version}`);
@@ -54,7 +68,7 @@ test('a folder counts as installed only with a receipt for these packages, and w
     writeFileSync(join(dir, 'luffy-engine.json'), JSON.stringify(receipt));
     return listEngines(env).find(({ name }) => name === 'hermes').dir;
   };
-  const receipt = { schema_version: 1, packages: hermes.source.packages, runtime: [process.execPath] };
+  const receipt = { schema_version: 1, packages: packagesOf(hermes), runtime: [process.execPath] };
   expect(foundWith(receipt)).toBe(dir);
   expect(foundWith({ ...receipt, runtime: [join(dir, 'gone')] })).toBeNull();
   expect(foundWith({ ...receipt, packages: ['hermes-agent==0.1.0'] })).toBeNull();

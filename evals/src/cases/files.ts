@@ -1,14 +1,9 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { decodeText, describeIssues, messageOf, UsageError } from '@luffy/runner';
 import type * as z from 'zod';
 
 /** As much as the largest diff that is reviewed. */
 const MAX_FILE_MB = 64;
-
-/** False too for a path that leads through a file, on which `statSync` throws. */
-export function isFolder(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
-}
 
 export function readBytes(file: string, remedy: string, maxMb = MAX_FILE_MB): Buffer {
   try {

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { GIT_IDENTITY, git, tryGit, UsageError } from '@luffy/runner';
-import { isFolder, readBytes } from './files.ts';
+import { GIT_IDENTITY, git, isFolder, tryGit, UsageError } from '@luffy/runner';
+import { readBytes } from './files.ts';
 import { CASE_FILE } from './format.ts';
 import { CASE_REMEDY, type LoadedCase } from './load.ts';
 

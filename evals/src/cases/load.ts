@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join, posix, resolve } from 'node:path';
-import { describeIssues, globMatcher, UsageError } from '@luffy/runner';
+import { describeIssues, globMatcher, isFolder, UsageError } from '@luffy/runner';
 import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
 import * as z from 'zod';
-import { isFolder, readJson, refuseNewerVersion } from './files.ts';
+import { readJson, refuseNewerVersion } from './files.ts';
 import { CASE_FILE, Case } from './format.ts';
 
 export type LoadedCase = Case & { id: string; dir: string };

@@ -2,6 +2,7 @@ import {
   type FilePatch,
   type Finding,
   formatCost,
+  isFolder,
   plural,
   Severity,
   type Trace,
@@ -12,7 +13,7 @@ import {
 import { gitUrl, parseRepo, readDiff } from '@luffy/runner/hosts/github';
 import { isOriginalTrace, readOriginalTrace } from '@luffy/runner/original';
 import * as z from 'zod';
-import { isFolder, readStored } from '../cases/files.ts';
+import { readStored } from '../cases/files.ts';
 import { type CaseInput, sha } from '../cases/format.ts';
 import type { NewCase } from '../cases/write.ts';
 import { defectOf, verdictFor } from './labels.ts';

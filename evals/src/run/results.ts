@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { Review, toJson, UsageError, writeAtomically } from '@luffy/runner';
+import { isFolder, Review, toJson, UsageError, writeAtomically } from '@luffy/runner';
 import * as z from 'zod';
-import { isFolder, readStored } from '../cases/files.ts';
+import { readStored } from '../cases/files.ts';
 import { Case } from '../cases/format.ts';
 
 export const RESULTS_FILE = 'results.json';

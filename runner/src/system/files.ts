@@ -19,6 +19,7 @@ export function writeAtomically(path: string, content: string | Buffer): void {
   }
 }
 
+/** False too for a path that leads through a file, on which `statSync` throws. */
 export function isFolder(path: string): boolean {
   return existsSync(path) && statSync(path).isDirectory();
 }

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
-import { EXIT, plainText, UsageError } from '@luffy/runner';
+import { EXIT, isFolder, plainText, UsageError } from '@luffy/runner';
 import { positiveInteger, printProgress } from '@luffy/runner/cli';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { isFolder } from '../../cases/files.ts';
 import {
   baselineToUpdate,
   committedBaseline,

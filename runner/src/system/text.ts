@@ -21,7 +21,8 @@ export function clip(text: string, max: number): string {
 }
 
 export function plural(count: number, noun: string, many = `${noun}s`): string {
-  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : many}`;
+  // Not toLocaleString, whose first call loads locale data and delays the first request.
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : many}`;
 }
 
 export function sha256(content: string | Buffer): string {

@@ -5,4 +5,5 @@ const ROOT = resolve(import.meta.dirname, '..', process.env.LUFFY_TEST_DATA ?? '
 
 /** The original Luffy's `trace/` and `hub/`. */
 export const ORIGINAL = resolve(ROOT, 'original-luffy');
+export const PUBLIC_REGRESSIONS = resolve(ROOT, 'public-regressions.json');
 export const CODE_REVIEW_BENCH = resolve(ROOT, 'code-review-bench');

@@ -1,14 +1,15 @@
+// @module-tag sandbox
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '@luffy/runner';
 import { expect, it } from 'vitest';
 import { luffyEval } from '../../../testing/cli.ts';
+import { ORIGINAL, PUBLIC_REGRESSIONS } from '../../../testing/reference-data.ts';
 import { createRepo, tempDir } from '../../../testing/repo.ts';
 import { loadSuite } from '../../src/cases/load.ts';
 import { importCases } from '../../src/grow/import.ts';
 import { BROKEN, DEFECT, FIXTURE, readJson, startEval, write } from '../run/suite.ts';
 
-const SHARED = join(packageRoot(), '..', 'shared', 'data');
 const repo = createRepo();
 const entry = {
   ...{ id: 'sum', repo: `file://${repo.dir}`, base: repo.commit(FIXTURE), head: repo.commit({ 'total.sh': BROKEN }) },
@@ -40,9 +41,9 @@ it.each([
   expect(readdirSync(cwd)).toEqual(['list.json']);
 });
 
-it.skipIf(!existsSync(SHARED))("imports the original Luffy's Odoo trace", async () => {
+it.skipIf(!existsSync(ORIGINAL))("imports the original Luffy's Odoo trace", async () => {
   const suite = tempDir();
-  const { stdout } = await luffyEval(['import', join(SHARED, 'original-luffy/trace'), '--cases', suite]);
+  const { stdout } = await luffyEval(['import', join(ORIGINAL, 'trace'), '--cases', suite]);
   expect(stdout).toContain('REQUEST CHANGES, 42/100, 4 findings, $0.59');
   const [odoo] = loadSuite(suite).cases;
   expect(odoo.source).toMatchObject({
@@ -53,9 +54,12 @@ it.skipIf(!existsSync(SHARED))("imports the original Luffy's Odoo trace", async 
   expect(odoo.defects[1].line).toBe(191);
 });
 
-it.skipIf(!existsSync(SHARED))('has the public regressions in the suite, at the same commits and places', () => {
-  const facts = ({ source, verdict, defects }) => [source, verdict, defects.map(({ description, ...rest }) => rest)];
-  for (const { id, data } of importCases(join(SHARED, 'public-regressions.json'), { env: {} })) {
-    expect(facts(readJson(packageRoot(), 'golden-traces/public', id, 'case.json'))).toEqual(facts(data));
-  }
-});
+it.skipIf(!existsSync(PUBLIC_REGRESSIONS))(
+  'has the public regressions in the suite, at the same commits and places',
+  () => {
+    const facts = ({ source, verdict, defects }) => [source, verdict, defects.map(({ description, ...rest }) => rest)];
+    for (const { id, data } of importCases(PUBLIC_REGRESSIONS, { env: {} })) {
+      expect(facts(readJson(packageRoot(), 'golden-traces/public', id, 'case.json'))).toEqual(facts(data));
+    }
+  },
+);

@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { bubblewrap, dismissFinding, type FindingState, review, systemClock, textOf } from '@luffy/runner';
 import { expect, it, onTestFinished } from 'vitest';
 import { luffy, luffyEval } from '../../../testing/cli.ts';

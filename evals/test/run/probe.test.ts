@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { expect, it } from 'vitest';
 import { luffyEval } from '../../../testing/cli.ts';
 import { CLEAN, createSuite, DEFECT } from './suite.ts';

@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadPrompts, textOf } from '@luffy/runner';

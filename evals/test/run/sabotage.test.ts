@@ -1,3 +1,4 @@
+// @module-tag sandbox
 // The gate must go red when the runner is damaged in a way that the model never sees.
 import { bubblewrap, type Sandbox } from '@luffy/runner';
 import { beforeAll, beforeEach, expect, it, vi } from 'vitest';

@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { execFileSync, spawnSync } from 'node:child_process';
 import {
   appendFileSync,

@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { describe, expect, test } from 'vitest';
 import { call, submit } from '../../../testing/model.ts';
 import { ranNoTest } from '../../src/findings/symptoms.ts';

@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { describe, expect, test } from 'vitest';
 import { type Script, submit } from '../../../testing/model.ts';
 import type { Files } from '../../../testing/repo.ts';

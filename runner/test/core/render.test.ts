@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { describe, expect, test } from 'vitest';

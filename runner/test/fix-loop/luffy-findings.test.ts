@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { expect, test } from 'vitest';
 import { luffy } from '../../../testing/cli.ts';
 import type { FakeGitHub } from '../../../testing/fake-github/index.ts';

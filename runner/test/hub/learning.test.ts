@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { submit } from '../../../testing/model.ts';

@@ -1,3 +1,4 @@
+// @module-tag sandbox
 import { expect, test } from 'vitest';
 import { commentEvent, pullEvent } from '../../../testing/fake-github/index.ts';
 import { skipsFirstPrice } from './project.ts';

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, statSync, truncateSync } from 'node:fs';
+import { chmodSync, readdirSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { call, submit } from '../../../testing/model.ts';
@@ -45,7 +45,10 @@ describe.concurrent('the repository cache', () => {
     const [repo, dir] = [bulky(), tempDir()];
     await search(repo, dir);
     const entry = join(dir, readdirSync(dir).join());
-    for (const name of readdirSync(entry)) if (name.endsWith('.pack')) truncateSync(join(entry, name), 20);
+    for (const name of readdirSync(entry).filter((name) => name.endsWith('.pack'))) {
+      chmodSync(join(entry, name), 0o600);
+      truncateSync(join(entry, name), 20);
+    }
     expect(await search(repo, dir)).toBe('deep/old:1: needle old');
   });
 });

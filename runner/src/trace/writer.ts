@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomInt } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Settings } from '../formats/config.ts';
@@ -35,8 +35,8 @@ export class TraceWriter {
     const started_at = new Date(this.#startedAt).toISOString();
     const pr_number = job.change?.number ?? null;
     const stamp = started_at.replace(/\D/g, '').slice(0, 14);
-    const run_id =
-      job.run?.id.replace(/[^\w.-]/g, '-') ?? (pr_number ? stamp : `${stamp}-${randomBytes(2).toString('hex')}`);
+    // The hub takes an equal id for the same run, so two that start in one second must differ.
+    const run_id = job.run?.id.replace(/[^\w.-]/g, '-') ?? `${stamp}${pr_number ? '' : '-'}${randomInt(1e5, 1e6)}`;
     const nameOf = (attempt: number): string =>
       pr_number ? `pr${pr_number}-run${run_id}-a${attempt}` : `local-${run_id}${attempt > 1 ? `-a${attempt}` : ''}`;
     let run_attempt = job.run?.attempt ?? 1;

@@ -1,6 +1,6 @@
 // @module-tag sandbox
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { submit } from '../../../testing/model.ts';
 import { createRepo, tempDir } from '../../../testing/repo.ts';
 import {
@@ -13,7 +13,7 @@ import {
   remember,
 } from '../../src/hub/index.ts';
 import { nameFromUrl } from '../../src/hub/local.ts';
-import { type Finding, readTrace } from '../../src/index.ts';
+import { type Finding, readTrace, systemClock } from '../../src/index.ts';
 import {
   BROKEN,
   bareHub,
@@ -83,6 +83,15 @@ test('a finding that was reproduced and then fixed becomes history', async () =>
   await reviewChange(repo, { 'cart/total.mjs': `${CORRECT}// Cents.\n` }, { hub, job: { ...job, prior: first.state } });
   expect(await notesOf(hub)).toMatchObject([{ kind: 'history', scope: ['cart/total.mjs'], text: FINDING.title }]);
   expect((await listRuns(hubAt(hub))).runs).toMatchObject([{ findings: 0 }, { findings: 1, fixed: 1 }]);
+});
+
+test('two reviews of one pull request that start in the same second are two runs', async () => {
+  const [repo, hub] = [shop(), tempDir()];
+  const clock = vi.spyOn(systemClock, 'now').mockReturnValue(Date.now());
+  onTestFinished(() => clock.mockRestore());
+  for (const files of [CHANGE, { 'cart/total.mjs': `${CORRECT}// Cents.\n` }])
+    await reviewChange(repo, files, { hub, job: { change: { number: 1 } } });
+  expect((await listRuns(hubAt(hub))).runs).toHaveLength(2);
 });
 
 test("the model's notes are hints, without secrets, and a fork's are not kept", async () => {

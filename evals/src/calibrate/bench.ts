@@ -1,6 +1,6 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { UsageError } from '@luffy/runner';
+import { isFolder, UsageError } from '@luffy/runner';
 import * as z from 'zod';
 import { readStored } from '../cases/files.ts';
 import type { Statement } from '../match/index.ts';
@@ -43,7 +43,7 @@ const Evaluations = byReview(
 
 export function readBench(dir: string, publishedJudge?: string): Bench {
   const files = namesIn(join(dir, 'golden_comments')).filter((name) => name.endsWith('.json'));
-  const judges = namesIn(join(dir, 'results')).filter((name) => statSync(join(dir, 'results', name)).isDirectory());
+  const judges = namesIn(join(dir, 'results')).filter((name) => isFolder(join(dir, 'results', name)));
   const judge = publishedJudge ?? judges[0];
   if (judge === undefined || !judges.includes(judge)) {
     const remedy = judges.length > 0 ? `Give --published one of: ${judges.join(', ')}.` : LAYOUT;

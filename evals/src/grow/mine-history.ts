@@ -1,5 +1,13 @@
-import { statSync } from 'node:fs';
-import { type FilePatch, type GitOptions, git, globMatcher, parsePatch, tryGit, UsageError } from '@luffy/runner';
+import {
+  type FilePatch,
+  type GitOptions,
+  git,
+  globMatcher,
+  isFolder,
+  parsePatch,
+  tryGit,
+  UsageError,
+} from '@luffy/runner';
 
 export interface Commit {
   sha: string;
@@ -33,8 +41,7 @@ const isAside = globMatcher([
 /** Opens the history of `tip`, and gives that commit. */
 export async function openHistory(dir: string, tip: string): Promise<{ repository: Repository; tip: Commit }> {
   const at = { cwd: dir, userConfig: true };
-  const isFolder = statSync(dir, { throwIfNoEntry: false })?.isDirectory();
-  if (!isFolder || (await tryGit(['rev-parse', '--git-dir'], at)).exitCode !== 0) {
+  if (!isFolder(dir) || (await tryGit(['rev-parse', '--git-dir'], at)).exitCode !== 0) {
     throw new UsageError(`${dir} is not a git repository.`, 'Give --repo a clone with its history.');
   }
   const sha = await resolveCommit(at, tip);

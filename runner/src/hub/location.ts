@@ -1,8 +1,8 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { githubUrls } from '../hosts/github/address.ts';
-import { dataDir, UsageError } from '../index.ts';
+import { dataDir, isFolder, UsageError } from '../index.ts';
 import { folderStore } from './folder-store.ts';
 import { gitStore, type Remote } from './git-store.ts';
 import type { Store } from './store.ts';
@@ -60,7 +60,7 @@ export function locateHub(given: string | undefined, env: NodeJS.ProcessEnv, rep
     return chooseHub({ name, repository, token: env.LUFFY_HUB_TOKEN || env.GITHUB_TOKEN || env.GH_TOKEN, env });
   }
   const dir = resolve(name);
-  if (existsSync(dir) && !statSync(dir).isDirectory())
+  if (existsSync(dir) && !isFolder(dir))
     throw new UsageError(`The hub ${name} is a file.`, 'Give a folder or OWNER/REPO.');
   if (!['HEAD', 'objects', 'refs'].every((part) => existsSync(join(dir, part)))) return { kind: 'folder', dir };
   const branch = /^ref: refs\/heads\/(\S+)/.exec(readFileSync(join(dir, 'HEAD'), 'utf8'))?.[1];
